@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace weir {
+
+/// XXH3, 64 bits, seed 0. Stored state depends on it, so it can never change.
+std::uint64_t Hash(std::string_view bytes);
+
+/// The Hash of all that `next` returns, up to its first empty piece.
+std::uint64_t HashPieces(const std::function<std::string_view()>& next);
+
+/// `bytes` unpredictable bytes, in hexadecimal.
+std::string RandomHex(std::size_t bytes);
+
+std::string ToHex(std::string_view bytes);
+
+}  // namespace weir

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "runtime/expr/function.h"
+
+namespace weir {
+
+void AddArithmetic(FunctionTable& table);
+void AddCasts(FunctionTable& table);
+void AddCollectionFunctions(FunctionTable& table);
+void AddComparisons(FunctionTable& table);
+void AddLogic(FunctionTable& table);
+void AddMathFunctions(FunctionTable& table);
+void AddPatternFunctions(FunctionTable& table);
+void AddStringFunctions(FunctionTable& table);
+void AddTimeFunctions(FunctionTable& table);
+
+/// The longest text that a function makes.
+constexpr std::int64_t kMaxTextBytes = 16 << 20;
+constexpr std::size_t kAnyNumber = SIZE_MAX;
+
+using Text = std::string_view;
+using Boolean = std::uint8_t;
+
+inline bool AnyIsNull(const Call& call, std::size_t row) {
+  for (const ColumnPtr& argument : call.arguments) {
+    if (argument->IsNull(row)) return true;
+  }
+  return false;
+}
+
+/// For fixed-width results: `compute(row)` for every row, in a plain loop, and NULL where an argument is.
+/// It is also given the rows with NULLs, so it must be safe on any value.
+template <typename Result, typename Compute>
+Column MapAll(const Call& call, Compute compute) {
+  Column result(call.result);
+  Result* values = result.Extend<Result>(call.rows);
+  for (std::size_t row = 0; row < call.rows; ++row) values[row] = compute(row);
+  for (const ColumnPtr& argument : call.arguments) result.MergeNulls(*argument);
+  return result;
+}
+
+/// NULL where an argument is. For any other row, `append(row, result)` adds a value, or adds none to mean NULL.
+template <typename Append>
+Column MapPresent(const Call& call, Append append) {
+  Column result(call.result);
+  result.Reserve(call.rows);
+  for (std::size_t row = 0; row < call.rows; ++row) {
+    if (!AnyIsNull(call, row)) append(row, result);
+    if (result.size() == row) result.AppendNull();
+  }
+  return result;
+}
+
+/// A function with fixed types, from what it does with one row: `append(call, row, result)`, as for MapPresent.
+template <typename Append>
+Resolver RowFunction(const std::vector<Type>& parameters, std::size_t optional, const Type& result, Append append) {
+  return [=](const Signature& signature) {
+    return Overload{signature.Match(parameters, optional), result, [append](const Call& call) {
+                      return MapPresent(call, [&](std::size_t row, Column& out) { append(call, row, out); });
+                    }};
+  };
+}
+
+/// A value as a message shows it.
+std::string Show(const Column& column, std::size_t row);
+
+}  // namespace weir

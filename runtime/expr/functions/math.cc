@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "runtime/data/decimal.h"
+#include "runtime/expr/functions/kernels.h"
+
+namespace weir {
+namespace {
+
+enum class Direction { kNearest, kTowardZero, kDown, kUp };
+
+// The quotient of `value` and `unit`, rounded.
+Int128 DivideRounding(Int128 value, Int128 unit, Direction direction) {
+  const Int128 rest = value % unit;
+  const Int128 size = rest < 0 ? -rest : rest;
+  const bool away = direction == Direction::kNearest
+                        ? size >= unit - size
+                        : (direction == Direction::kDown && rest < 0) || (direction == Direction::kUp && rest > 0);
+  return value / unit + (!away ? 0 : value < 0 ? -1 : 1);
+}
+
+double RoundDouble(double value, int places, Direction direction) {
+  if (direction == Direction::kDown) return std::floor(value);
+  if (direction == Direction::kUp) return std::ceil(value);
+  if (places < 0) {
+    const double unit = std::pow(10.0, -places);
+    return (direction == Direction::kNearest ? std::round(value / unit) : std::trunc(value / unit)) * unit;
+  }
+  // Through its shortest spelling, so that 0.285 rounds as it reads. What does not fit has no such places anyway.
+  Int128 scaled = 0;
+  const Rounding rounding = direction == Direction::kNearest ? Rounding::kHalfUp : Rounding::kDown;
+  if (ParseDecimal(fmt::format("{}", value), kMaxDecimalDigits, places, rounding, scaled) != DecimalParse::kOk)
+    return value;
+  return DecimalToDouble(scaled, places);
+}
+
+Column RoundKernel(const Call& call, int places, Direction direction) {
+  const int dropped = std::max(call[0].type().scale() - places, 0);
+  return VisitFixedWidth(call.result, [&]<typename T>(T) {
+    return MapPresent(call, [&](std::size_t row, Column& out) {
+      if constexpr (std::is_same_v<T, double>) {
+        out.Append(RoundDouble(call[0].Get<T>(row), places, direction));
+      } else {
+        Int128 value =
+            dropped > kMaxDecimalDigits ? 0 : DivideRounding(call[0].Get<T>(row), PowerOfTen(dropped), direction);
+        const bool overflow = __builtin_mul_overflow(value, PowerOfTen(std::max(-places, 0)), &value);
+        if (!overflow && value == static_cast<T>(value) && FitsDigits(value, kMaxDecimalDigits))
+          return out.Append(static_cast<T>(value));
+        call.Fail(row, fmt::format("{}, rounded, overflows {}", Show(call[0], row), call.result.ToString()));
+      }
+    });
+  });
+}
+
+Resolver Rounder(Direction direction, std::size_t most_arguments) {
+  return [=](const Signature& signature) {
+    signature.RequireCount(1, most_arguments);
+    const Type type = signature.types[0] == TypeKind::kNull ? TypeKind::kInt : signature.types[0];
+    if (!type.IsNumeric()) Throw(Fault::kInvalid, "takes a number, not {}", type.ToString());
+    int places = 0;
+    if (signature.types.size() == 2) {
+      const ColumnPtr& given = signature.constants[1];
+      places = given && given->type() == TypeKind::kInt && !given->IsNull(0) ? given->Get<std::int32_t>(0) : INT32_MAX;
+      if (places < -kMaxDecimalDigits || places > kMaxDecimalDigits)
+        Throw(Fault::kInvalid, "needs its places as a constant from -38 to 38");
+    }
+    Type result = type;
+    if (type.kind() == TypeKind::kDecimal && places < type.scale()) {
+      const int scale = std::max(places, 0);
+      result = Type::Decimal(std::min(type.precision() - type.scale() + scale + 1, kMaxDecimalDigits), scale);
+    }
+    return Overload{signature.Match({type, TypeKind::kInt}, 1), result,
+                    [=](const Call& call) { return RoundKernel(call, places, direction); }};
+  };
+}
+
+void AppendFinite(const Call& call, std::size_t row, double value, Column& out) {
+  const auto finite = [row](const ColumnPtr& argument) { return std::isfinite(argument->Get<double>(row)); };
+  if (std::isfinite(value) || !std::ranges::all_of(call.arguments, finite)) return out.Append(value);
+  call.Fail(row, fmt::format("the result for {} is undefined or overflows double", Show(call[0], row)));
+}
+
+Resolver OfDouble(double (*function)(double)) {
+  return RowFunction({TypeKind::kDouble}, 0, TypeKind::kDouble,
+                     [function](const Call& call, std::size_t row, Column& out) {
+                       AppendFinite(call, row, function(call[0].Get<double>(row)), out);
+                     });
+}
+
+}  // namespace
+
+void AddMathFunctions(FunctionTable& table) {
+  table["round"] = Rounder(Direction::kNearest, 2);
+  table["truncate"] = Rounder(Direction::kTowardZero, 2);
+  table["floor"] = Rounder(Direction::kDown, 1);
+  table["ceil"] = table["ceiling"] = Rounder(Direction::kUp, 1);
+  table["sqrt"] = OfDouble(::sqrt);
+  table["exp"] = OfDouble(::exp);
+  table["ln"] = OfDouble(::log);
+  table["log10"] = OfDouble(::log10);
+  table["log2"] = OfDouble(::log2);
+  table["sin"] = OfDouble(::sin);
+  table["cos"] = OfDouble(::cos);
+  table["tan"] = OfDouble(::tan);
+  table["asin"] = OfDouble(::asin);
+  table["acos"] = OfDouble(::acos);
+  table["atan"] = OfDouble(::atan);
+  table["radians"] = OfDouble([](double degrees) { return degrees / 180 * std::numbers::pi; });
+  table["degrees"] = OfDouble([](double radians) { return radians / std::numbers::pi * 180; });
+  table["power"] = table["pow"] = RowFunction(
+      {TypeKind::kDouble, TypeKind::kDouble}, 0, TypeKind::kDouble, [](const Call& call, std::size_t row, Column& out) {
+        AppendFinite(call, row, std::pow(call[0].Get<double>(row), call[1].Get<double>(row)), out);
+      });
+  table["sign"] =
+      RowFunction({TypeKind::kDouble}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
+        const auto value = call[0].Get<double>(row);
+        out.Append<std::int32_t>(value > 0 ? 1 : value < 0 ? -1 : 0);
+      });
+  table["pi"] = RowFunction({}, 0, TypeKind::kDouble,
+                            [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::pi); });
+}
+
+}  // namespace weir

@@ -1,0 +1,247 @@
+#include <openssl/evp.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/base/hash.h"
+#include "runtime/base/text.h"
+#include "runtime/expr/functions/kernels.h"
+
+namespace weir {
+namespace {
+
+// Lengths and positions count characters, not bytes.
+bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+std::int64_t Length(Text text) { return std::ranges::count_if(text, StartsCharacter); }
+
+Text FirstCharacters(Text text, std::int64_t count) {
+  std::size_t end = 0;
+  for (; end < text.size() && count > 0; --count) {
+    do {
+      ++end;
+    } while (end < text.size() && !StartsCharacter(text[end]));
+  }
+  return text.substr(0, end);
+}
+
+Text AfterCharacters(Text text, std::int64_t count) { return text.substr(FirstCharacters(text, count).size()); }
+
+Text LastCharacter(Text text) {
+  std::size_t start = text.size() - 1;
+  while (start > 0 && !StartsCharacter(text[start])) --start;
+  return text.substr(start);
+}
+
+// Clamped, so that sums of a few never overflow.
+std::int64_t NumberAt(const Call& call, std::size_t index, std::size_t row) {
+  return std::clamp<std::int64_t>(call[index].Get<std::int64_t>(row), INT32_MIN, INT32_MAX);
+}
+
+bool FitsOrFail(const Call& call, std::size_t row, std::int64_t bytes) {
+  if (bytes > kMaxTextBytes) call.Fail(row, "the text would be longer than the limit of 16 MiB");
+  return bytes <= kMaxTextBytes;
+}
+
+template <bool kUpper>
+void ChangeCase(const Call& call, std::size_t row, Column& out) {
+  thread_local std::string changed;
+  changed.clear();
+  for (Text text = call[0].GetString(row); !text.empty();) {
+    utf8proc_int32_t point = 0;
+    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       static_cast<utf8proc_ssize_t>(text.size()), &point);
+    if (size > 1) {
+      std::array<utf8proc_uint8_t, 4> bytes{};
+      const auto written =
+          utf8proc_encode_char(kUpper ? utf8proc_toupper(point) : utf8proc_tolower(point), bytes.data());
+      changed.append(reinterpret_cast<const char*>(bytes.data()), written);
+    } else {
+      changed.push_back(!IsLetter(text[0]) ? text[0] : static_cast<char>(kUpper ? text[0] & ~0x20 : text[0] | 0x20));
+    }
+    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+  }
+  out.Append(changed);
+}
+
+template <bool kLeft, bool kRight>
+void TrimCharacters(const Call& call, std::size_t row, Column& out) {
+  Text text = call[0].GetString(row);
+  const Text unwanted = call.arguments.size() > 1 ? call[1].GetString(row) : " ";
+  while (kLeft && !text.empty() && unwanted.find(FirstCharacters(text, 1)) != Text::npos)
+    text = AfterCharacters(text, 1);
+  while (kRight && !text.empty() && unwanted.find(LastCharacter(text)) != Text::npos)
+    text.remove_suffix(LastCharacter(text).size());
+  out.Append(text);
+}
+
+// A negative start counts from the end.
+void Substring(const Call& call, std::size_t row, Column& out) {
+  const Text text = call[0].GetString(row);
+  const std::int64_t start = NumberAt(call, 1, row);
+  const std::int64_t length = call.arguments.size() > 2 ? NumberAt(call, 2, row) : INT32_MAX;
+  if (length < 0) return;
+  const std::int64_t skipped = start < 0 ? Length(text) + start : std::max<std::int64_t>(start - 1, 0);
+  out.Append(skipped < 0 ? Text() : FirstCharacters(AfterCharacters(text, skipped), length));
+}
+
+template <bool kLeft>
+void Pad(const Call& call, std::size_t row, Column& out) {
+  const std::int64_t length = NumberAt(call, 1, row);
+  const Text filler = call.arguments.size() > 2 ? call[2].GetString(row) : " ";
+  if (length < 0 || filler.empty() || !FitsOrFail(call, row, length)) return;
+  const Text text = FirstCharacters(call[0].GetString(row), length);
+  std::string padding;
+  for (std::int64_t missing = length - Length(text); missing > 0; missing -= Length(filler))
+    padding += FirstCharacters(filler, missing);
+  out.Append(kLeft ? padding.append(text) : padding.insert(0, text));
+}
+
+void RepeatText(const Call& call, std::size_t row, Column& out) {
+  const Text text = call[0].GetString(row);
+  const std::int64_t bytes = std::max<std::int64_t>(NumberAt(call, 1, row), 0) * std::ssize(text);
+  if (!FitsOrFail(call, row, bytes)) return;
+  std::string repeated;
+  while (std::ssize(repeated) < bytes) repeated += text;
+  out.Append(repeated);
+}
+
+void Replace(const Call& call, std::size_t row, Column& out) {
+  const Text text = call[0].GetString(row);
+  const Text from = call[1].GetString(row);
+  const Text to = call[2].GetString(row);
+  if (from.empty()) return out.Append(text);
+  std::int64_t bytes = std::ssize(text);
+  for (std::size_t at = text.find(from); at != Text::npos; at = text.find(from, at + from.size()))
+    bytes += std::ssize(to) - std::ssize(from);
+  if (FitsOrFail(call, row, bytes)) out.Append(ReplaceAll(text, from, to));
+}
+
+void Reverse(const Call& call, std::size_t row, Column& out) {
+  std::string reversed;
+  for (Text text = call[0].GetString(row); !text.empty(); text.remove_suffix(LastCharacter(text).size()))
+    reversed += LastCharacter(text);
+  out.Append(reversed);
+}
+
+void Locate(const Call& call, std::size_t row, Column& out) {
+  const Text text = call[1].GetString(row);
+  const std::size_t from = call.arguments.size() > 2 ? FirstCharacters(text, NumberAt(call, 2, row) - 1).size() : 0;
+  const std::size_t found = text.find(call[0].GetString(row), from);
+  out.Append(static_cast<std::int32_t>(found == Text::npos ? 0 : Length(text.substr(0, found)) + 1));
+}
+
+// Gives `take` each piece, while it returns true. An empty separator cuts between characters.
+template <typename Take>
+void ForEachPiece(Text text, Text separator, Take take) {
+  while (true) {
+    const std::size_t end = separator.empty() ? FirstCharacters(text, 1).size() : text.find(separator);
+    if (!take(text.substr(0, end)) || end >= text.size()) return;
+    text.remove_prefix(end + separator.size());
+  }
+}
+
+void Split(const Call& call, std::size_t row, Column& out) {
+  ForEachPiece(call[0].GetString(row), call[1].GetString(row), [&](Text piece) {
+    out.child(0).Append(piece);
+    return true;
+  });
+  out.CloseNested();
+}
+
+void SplitIndex(const Call& call, std::size_t row, Column& out) {
+  std::int64_t to_skip = NumberAt(call, 2, row);
+  ForEachPiece(call[0].GetString(row), call[1].GetString(row), [&](Text piece) {
+    if (to_skip == 0) out.Append(piece);
+    return to_skip-- > 0;
+  });
+}
+
+Column Concat(const Call& call) {
+  std::string joined;
+  return MapPresent(call, [&](std::size_t row, Column& out) {
+    joined.clear();
+    for (const ColumnPtr& argument : call.arguments) joined += argument->GetString(row);
+    if (FitsOrFail(call, row, std::ssize(joined))) out.Append(joined);
+  });
+}
+
+// Leaves out the NULLs.
+Column ConcatWithSeparator(const Call& call) {
+  std::string joined;
+  return MapPresent(
+      {call.arguments.first(1), call.rows, call.result, call.now, call.errors}, [&](std::size_t row, Column& out) {
+        joined.clear();
+        Text separator;
+        for (const ColumnPtr& argument : call.arguments.subspan(1)) {
+          if (!argument->IsNull(row))
+            joined.append(std::exchange(separator, call[0].GetString(row))).append(argument->GetString(row));
+        }
+        if (FitsOrFail(call, row, std::ssize(joined))) out.Append(joined);
+      });
+}
+
+// Values of any type are joined as their text.
+Resolver Joiner(Column (*kernel)(const Call&)) {
+  return [kernel](const Signature& signature) {
+    signature.RequireCount(1, kAnyNumber);
+    return Overload{std::vector<Type>(signature.types.size(), TypeKind::kString), TypeKind::kString, kernel};
+  };
+}
+
+Resolver Digest(const EVP_MD* (*algorithm)()) {
+  return RowFunction({TypeKind::kString}, 0, TypeKind::kString,
+                     [algorithm](const Call& call, std::size_t row, Column& out) {
+                       const Text text = call[0].GetString(row);
+                       std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+                       unsigned size = 0;
+                       if (EVP_Digest(text.data(), text.size(), digest.data(), &size, algorithm(), nullptr) != 1)
+                         return call.Fail(row, "OpenSSL does not offer this digest");
+                       out.Append(ToHex({reinterpret_cast<const char*>(digest.data()), size}));
+                     });
+}
+
+}  // namespace
+
+void AddStringFunctions(FunctionTable& table) {
+  const Type text = TypeKind::kString;
+  const Type number = TypeKind::kBigInt;
+  table["||"] = table["concat"] = Joiner(Concat);
+  table["concat_ws"] = Joiner(ConcatWithSeparator);
+  table["upper"] = RowFunction({text}, 0, text, ChangeCase<true>);
+  table["lower"] = RowFunction({text}, 0, text, ChangeCase<false>);
+  table["trim"] = RowFunction({text, text}, 1, text, TrimCharacters<true, true>);
+  table["ltrim"] = RowFunction({text, text}, 1, text, TrimCharacters<true, false>);
+  table["rtrim"] = RowFunction({text, text}, 1, text, TrimCharacters<false, true>);
+  table["substring"] = table["substr"] = RowFunction({text, number, number}, 1, text, Substring);
+  table["lpad"] = RowFunction({text, number, text}, 1, text, Pad<true>);
+  table["rpad"] = RowFunction({text, number, text}, 1, text, Pad<false>);
+  table["repeat"] = RowFunction({text, number}, 0, text, RepeatText);
+  table["replace"] = RowFunction({text, text, text}, 0, text, Replace);
+  table["reverse"] = RowFunction({text}, 0, text, Reverse);
+  table["position"] = table["locate"] = RowFunction({text, text, number}, 1, TypeKind::kInt, Locate);
+  table["split"] = RowFunction({text, text}, 0, Type::Array(text), Split);
+  table["split_index"] = RowFunction({text, text, number}, 0, text, SplitIndex);
+  table["md5"] = Digest(EVP_md5);
+  table["sha256"] = Digest(EVP_sha256);
+  table["length"] = table["char_length"] = table["character_length"] =
+      RowFunction({text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
+        out.Append(static_cast<std::int32_t>(Length(call[0].GetString(row))));
+      });
+  table["left"] = RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
+    out.Append(FirstCharacters(call[0].GetString(row), NumberAt(call, 1, row)));
+  });
+  table["right"] = RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
+    out.Append(AfterCharacters(call[0].GetString(row), Length(call[0].GetString(row)) - NumberAt(call, 1, row)));
+  });
+  table["starts_with"] = table["startswith"] =
+      RowFunction({text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, Column& out) {
+        out.Append<Boolean>(call[0].GetString(row).starts_with(call[1].GetString(row)));
+      });
+  table["ends_with"] = table["endswith"] =
+      RowFunction({text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, Column& out) {
+        out.Append<Boolean>(call[0].GetString(row).ends_with(call[1].GetString(row)));
+      });
+}
+
+}  // namespace weir

@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "runtime/base/text.h"
+#include "runtime/data/decimal.h"
+#include "runtime/expr/functions/kernels.h"
+#include "runtime/time/calendar.h"
+#include "runtime/time/date_pattern.h"
+
+namespace weir {
+namespace {
+
+const Type kTimestamp = TypeKind::kTimestamp;
+const Type kText = TypeKind::kString;
+const Type kNumber = TypeKind::kBigInt;
+
+void AppendTime(const Call& call, std::size_t row, Int128 time, Column& out) {
+  if (time < kMinTimestamp || time > kMaxTimestamp) return call.Fail(row, "the time overflows the years 1 to 9999");
+  out.Append(static_cast<Micros>(time));
+}
+
+// A function whose first argument names a unit of time: `append(unit, call, row, result)`.
+template <typename Append>
+Resolver OfUnit(const std::vector<Type>& parameters, const Type& result, Append append) {
+  return [=](const Signature& signature) {
+    signature.Match(parameters);
+    const TimeUnit unit = TimeUnit::Named(signature.ConstantText(0, "a unit of time"));
+    return RowFunction(parameters, 0, result, [=](const Call& call, std::size_t row, Column& out) {
+      append(unit, call, row, out);
+    })(signature);
+  };
+}
+
+Overload ResolveInterval(const Signature& signature) {
+  signature.RequireCount(2, 2);
+  const TimeUnit unit = TimeUnit::Named(signature.ConstantText(0, "a unit of time"));
+  if (unit.months != 0)
+    Throw(Fault::kInvalid, "of months or years has no fixed length; it can only be added to a time, or taken from one");
+  const std::string amount = signature.ConstantText(1, "its length");
+  Int128 millionths = 0;
+  const bool parsed = ParseDecimal(Trim(amount), 24, 6, Rounding::kRefuse, millionths) == DecimalParse::kOk;
+  const Int128 span = millionths * unit.span / 1'000'000;
+  if (!parsed || span > kMaxSpan || span < -kMaxSpan)
+    Throw(Fault::kInvalid, "needs a number that comes to at most 1,000 years, not {}", Quote(amount));
+  return RowFunction({kText, kText}, 0, TypeKind::kInterval, [span](const Call&, std::size_t, Column& out) {
+    out.Append(static_cast<Micros>(span));
+  })(signature);
+}
+
+// The time is the last argument.
+Resolver Extractor(const std::vector<Type>& parameters, std::string_view part_name) {
+  return RowFunction(parameters, 0, kNumber,
+                     [part = TimePartNamed(part_name)](const Call& call, std::size_t row, Column& out) {
+                       out.Append(part(call.arguments.back()->Get<Micros>(row)));
+                     });
+}
+
+Overload ResolveExtract(const Signature& signature) {
+  signature.RequireCount(2, 2);
+  return Extractor({kText, kTimestamp}, signature.ConstantText(0, "a part of a time"))(signature);
+}
+
+Overload ResolveDateFormat(const Signature& signature) {
+  const std::vector<Type> parameters = signature.Match({kTimestamp, kText, kText}, 1);
+  const DatePattern pattern(signature.ConstantText(1, "its pattern"));
+  const TimeZone zone = TimeZone::Named(parameters.size() > 2 ? signature.ConstantText(2, "its time zone") : "");
+  return {parameters, kText, [=](const Call& call) {
+            std::string text;
+            return MapPresent(call, [&](std::size_t row, Column& out) {
+              text.clear();
+              pattern.Append(text, zone.ToLocal(call[0].Get<Micros>(row)));
+              out.Append(text);
+            });
+          }};
+}
+
+Overload ResolveToTimestamp(const Signature& signature) {
+  const bool has_pattern = signature.Match({kText, kText}, 1).size() > 1;
+  const std::string written = has_pattern ? signature.ConstantText(1, "its pattern") : "ISO 8601";
+  const TimestampFormat format(has_pattern ? DatePattern(written).ToStrftime() : "", {});
+  return RowFunction({kText, kText}, 1, kTimestamp, [=](const Call& call, std::size_t row, Column& out) {
+    if (const std::optional<Micros> time = format.Parse(call[0].GetString(row))) return out.Append(*time);
+    call.Fail(row, fmt::format("{} is not a time in the form {}", Show(call[0], row), written));
+  })(signature);
+}
+
+void FromEpoch(const Call& call, std::size_t row, Column& out) {
+  const auto digits = call[1].Get<std::int64_t>(row);
+  if (digits < 0 || digits > 6)
+    return call.Fail(row, "the precision must be from 0, for seconds, to 6, for microseconds");
+  AppendTime(call, row, call[0].Get<std::int64_t>(row) * PowerOfTen(static_cast<int>(6 - digits)), out);
+}
+
+}  // namespace
+
+void AddTimeFunctions(FunctionTable& table) {
+  table["interval"] = ResolveInterval;
+  table["extract"] = ResolveExtract;
+  for (const std::string part : {"year", "quarter", "month", "week", "day", "hour", "minute", "second"})
+    table[part] = Extractor({kTimestamp}, part);
+  table["dayofmonth"] = table["day"];
+  table["dayofweek"] = Extractor({kTimestamp}, "dow");
+  table["dayofyear"] = Extractor({kTimestamp}, "doy");
+  table["date_format"] = ResolveDateFormat;
+  table["to_timestamp"] = ResolveToTimestamp;
+  table["to_timestamp_ltz"] = RowFunction({kNumber, kNumber}, 0, kTimestamp, FromEpoch);
+  table["date_trunc"] =
+      OfUnit({kText, kTimestamp}, kTimestamp, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
+        AppendTime(call, row, unit.Floor(call[1].Get<Micros>(row)), out);
+      });
+  table["date_ceil"] =
+      OfUnit({kText, kTimestamp}, kTimestamp, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
+        const auto time = call[1].Get<Micros>(row);
+        AppendTime(call, row, unit.Floor(time) == time ? time : unit.Add(unit.Floor(time), 1), out);
+      });
+  table["timestampadd"] = OfUnit(
+      {kText, kNumber, kTimestamp}, kTimestamp, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
+        AppendTime(call, row, unit.Add(call[2].Get<Micros>(row), call[1].Get<std::int64_t>(row)), out);
+      });
+  table["timestampdiff"] = OfUnit({kText, kTimestamp, kTimestamp}, kNumber,
+                                  [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
+                                    out.Append(unit.CountBetween(call[1].Get<Micros>(row), call[2].Get<Micros>(row)));
+                                  });
+  table["now"] = [](const Signature& signature) {
+    return Overload{
+        .parameters = signature.Match({}),
+        .result = kTimestamp,
+        .kernel = [](const Call& call) { return MapAll<Micros>(call, [&](std::size_t) { return call.now; }); },
+        .reads_clock = true};
+  };
+}
+
+}  // namespace weir

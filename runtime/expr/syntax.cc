@@ -1,0 +1,329 @@
+#include "runtime/expr/syntax.h"
+
+#include <algorithm>
+
+#include "runtime/base/text.h"
+#include "runtime/expr/type_parser.h"
+
+namespace weir {
+namespace {
+
+using Kind = Syntax::Kind;
+
+[[noreturn]] void FailTooDeep(std::size_t offset) {
+  throw TextError(offset, fmt::format("the expression nests deeper than the limit of {} levels", kMaxExpressionDepth));
+}
+
+void AddArgument(Syntax& call, Syntax argument) {
+  call.depth = std::max(call.depth, argument.depth + 1);
+  if (call.depth > kMaxExpressionDepth) FailTooDeep(call.offset);
+  call.arguments.push_back(std::move(argument));
+}
+
+template <typename... Arguments>
+Syntax Call(std::string function, std::size_t offset, Arguments... arguments) {
+  Syntax call{.kind = Kind::kCall, .text = std::move(function), .offset = offset};
+  (AddArgument(call, std::move(arguments)), ...);
+  return call;
+}
+
+Syntax Text(std::string text, std::size_t offset) {
+  return {.kind = Kind::kString, .text = std::move(text), .offset = offset};
+}
+
+Syntax Cast(Syntax value, Type target, std::size_t offset) {
+  Syntax cast = Call("cast", offset, std::move(value));
+  cast.target = std::move(target);
+  return cast;
+}
+
+Syntax NegatedIf(bool negated, Syntax test) {
+  const std::size_t offset = test.offset;
+  return negated ? Call("not", offset, std::move(test)) : std::move(test);
+}
+
+bool IsReserved(const Token& token) {
+  constexpr std::string_view kWords[] = {"and",  "or",   "not",  "in", "is",   "like",  "between",
+                                         "when", "then", "else", "as", "from", "where", "select"};
+  return std::ranges::any_of(kWords, [&](std::string_view word) { return token.Is(word); });
+}
+
+// Recursive descent, from the loosest operator to the tightest.
+class Parser {
+ public:
+  explicit Parser(Tokens& tokens) : tokens_(tokens) {}
+
+  Syntax Expression() {
+    return Nested([&] { return Chain("or", &Parser::Conjunction); });
+  }
+
+ private:
+  std::size_t Here() const { return tokens_.Peek().offset; }
+
+  template <typename Parse>
+  Syntax Nested(Parse parse) {
+    if (++nesting_ > kMaxExpressionDepth) FailTooDeep(Here());
+    Syntax parsed = parse();
+    --nesting_;
+    return parsed;
+  }
+
+  Syntax Chain(const std::string& word, Syntax (Parser::*operand)()) {
+    Syntax first = (this->*operand)();
+    if (!tokens_.Peek().Is(word)) return first;
+    Syntax chain = Call(word, Here(), std::move(first));
+    while (tokens_.Accept(word)) AddArgument(chain, (this->*operand)());
+    return chain;
+  }
+
+  Syntax Conjunction() { return Chain("and", &Parser::Negation); }
+
+  Syntax Negation() {
+    const std::size_t offset = Here();
+    if (tokens_.Accept("not")) return Call("not", offset, Nested([&] { return Negation(); }));
+    Syntax left = Comparison();
+    while (tokens_.Peek().Is("is")) left = IsTest(std::move(left));
+    return left;
+  }
+
+  Syntax IsTest(Syntax value) {
+    const std::size_t offset = tokens_.Next().offset;
+    const bool negated = tokens_.Accept("not");
+    for (const std::string word : {"null", "true", "false"}) {
+      if (tokens_.Accept(word)) return NegatedIf(negated, Call("is " + word, offset, std::move(value)));
+    }
+    if (!tokens_.Accept("distinct")) tokens_.FailExpecting("NULL, TRUE, FALSE or DISTINCT FROM");
+    tokens_.Expect("from");
+    return NegatedIf(negated, Call("is distinct from", offset, std::move(value), Comparison()));
+  }
+
+  Syntax Comparison() {
+    Syntax left = Sum();
+    const std::size_t offset = Here();
+    for (const std::string symbol : {"=", "<>", "!=", "<", "<=", ">", ">="}) {
+      if (tokens_.Accept(symbol)) return Call(symbol == "!=" ? "<>" : symbol, offset, std::move(left), Sum());
+    }
+    const bool negated = tokens_.Accept("not");
+    if (tokens_.Accept("between")) {
+      Syntax between = Call("between", offset, std::move(left), Sum());
+      tokens_.Expect("and");
+      AddArgument(between, Sum());
+      return NegatedIf(negated, std::move(between));
+    }
+    if (tokens_.Accept("in")) {
+      Syntax in = Call("in", offset, std::move(left));
+      tokens_.Expect("(");
+      List(in, ")");
+      return NegatedIf(negated, std::move(in));
+    }
+    if (tokens_.Accept("like")) {
+      Syntax like = Call("like", offset, std::move(left), Sum());
+      if (tokens_.Accept("escape")) AddArgument(like, Sum());
+      return NegatedIf(negated, std::move(like));
+    }
+    if (negated) tokens_.FailExpecting("IN, LIKE or BETWEEN");
+    return left;
+  }
+
+  Syntax Sum() {
+    Syntax left = Product();
+    while (tokens_.Peek().Is("+") || tokens_.Peek().Is("-") || tokens_.Peek().Is("||")) {
+      const Token& symbol = tokens_.Next();
+      Syntax right = Product();
+      if (right.IsCall("interval") && symbol.text != "||" && IsCalendarUnit(right.arguments[0].text)) {
+        // Months have no fixed length, so they are added on the calendar.
+        Syntax count = Cast(std::move(right.arguments[1]), TypeKind::kBigInt, right.offset);
+        if (symbol.text == "-") count = Call("negate", symbol.offset, std::move(count));
+        left = Call("timestampadd", symbol.offset, std::move(right.arguments[0]), std::move(count), std::move(left));
+      } else {
+        left = Call(symbol.text, symbol.offset, std::move(left), std::move(right));
+      }
+    }
+    return left;
+  }
+
+  static bool IsCalendarUnit(std::string_view unit) { return unit == "month" || unit == "quarter" || unit == "year"; }
+
+  Syntax Product() {
+    Syntax left = Signed();
+    while (tokens_.Peek().Is("*") || tokens_.Peek().Is("/") || tokens_.Peek().Is("%")) {
+      const Token& symbol = tokens_.Next();
+      left = Call(symbol.text, symbol.offset, std::move(left), Signed());
+    }
+    return left;
+  }
+
+  Syntax Signed() {
+    const std::size_t offset = Here();
+    if (tokens_.Accept("+")) return Nested([&] { return Signed(); });
+    if (!tokens_.Accept("-")) return Postfix();
+    if (tokens_.Peek().kind == Token::Kind::kNumber)
+      return {.kind = Kind::kNumber, .text = "-" + tokens_.Next().text, .offset = offset};
+    return Call("negate", offset, Nested([&] { return Signed(); }));
+  }
+
+  Syntax Postfix() {
+    Syntax value = Primary();
+    while (true) {
+      const std::size_t offset = Here();
+      if (tokens_.Accept(".")) {
+        const Token& name = tokens_.ExpectName("a field's name");
+        value = Call(".", name.offset, std::move(value), Text(name.text, name.offset));
+      } else if (tokens_.Accept("[")) {
+        value = Call("[]", offset, std::move(value), Expression());
+        tokens_.Expect("]");
+      } else {
+        return value;
+      }
+    }
+  }
+
+  Syntax Primary() {
+    if (tokens_.Accept("(")) {
+      Syntax inner = Expression();
+      tokens_.Expect(")");
+      return inner;
+    }
+    const Token& token = tokens_.Peek();
+    if (token.kind == Token::Kind::kSymbol || token.kind == Token::Kind::kEnd || IsReserved(token)) {
+      tokens_.FailExpecting("a column, a value or a function");
+    }
+    tokens_.Next();
+    if (token.kind == Token::Kind::kWord) return Word(token);
+    const Kind kind = token.kind == Token::Kind::kString   ? Kind::kString
+                      : token.kind == Token::Kind::kNumber ? Kind::kNumber
+                                                           : Kind::kName;
+    return {.kind = kind, .text = token.text, .offset = token.offset};
+  }
+
+  Syntax Word(const Token& word) {
+    if (word.Is("null")) return {.kind = Kind::kNull, .offset = word.offset};
+    if (word.Is("true") || word.Is("false")) return Cast(Text(word.text, word.offset), TypeKind::kBoolean, word.offset);
+    if (word.Is("case")) return Case(word.offset);
+    if (tokens_.Accept("(")) return Function(word);
+    if (word.Is("current_timestamp")) return Call("now", word.offset);
+    if (word.Is("array") && tokens_.Accept("[")) {
+      Syntax array = Call("array", word.offset);
+      List(array, "]");
+      return array;
+    }
+    const Token& next = tokens_.Peek();
+    if (next.kind == Token::Kind::kString && (word.Is("date") || word.Is("timestamp"))) {
+      return Cast(Text(tokens_.Next().text, next.offset), ParseType(word.text), next.offset);
+    }
+    if (word.Is("interval") && (next.kind == Token::Kind::kString || next.kind == Token::Kind::kNumber)) {
+      Syntax amount = Text(tokens_.Next().text, next.offset);
+      return Call("interval", word.offset, Unit(), std::move(amount));
+    }
+    return {.kind = Kind::kName, .text = word.text, .offset = word.offset};
+  }
+
+  Syntax Unit() {
+    const Token& word = tokens_.Peek().kind == Token::Kind::kString
+                            ? tokens_.Next()
+                            : tokens_.ExpectName("a unit of time, such as MINUTE");
+    std::string unit = AsciiLower(word.text);
+    if (unit.ends_with('s')) unit.pop_back();
+    return Text(unit, word.offset);
+  }
+
+  // The arguments are a condition and a value for each WHEN, then the value of ELSE.
+  Syntax Case(std::size_t offset) {
+    Syntax choice = Call("case", offset);
+    if (!tokens_.Peek().Is("when")) choice = Call("case of", offset, Expression());
+    tokens_.Expect("when");
+    do {
+      AddArgument(choice, Expression());
+      tokens_.Expect("then");
+      AddArgument(choice, Expression());
+    } while (tokens_.Accept("when"));
+    AddArgument(choice, tokens_.Accept("else") ? Expression() : Syntax{.offset = offset});
+    tokens_.Expect("end");
+    return choice;
+  }
+
+  void List(Syntax& call, std::string_view close) {
+    do {
+      AddArgument(call, Expression());
+    } while (tokens_.Accept(","));
+    tokens_.Expect(close);
+  }
+
+  Syntax Function(const Token& name) {
+    Syntax call = Call(AsciiLower(name.text), name.offset);
+    if (!SpecialArguments(call)) PlainArguments(call);
+    tokens_.Expect(")");
+    if (tokens_.Peek().Is("filter") && tokens_.Peek(1).Is("(")) {
+      for (const std::string_view word : {"filter", "(", "where"}) tokens_.Expect(word);
+      call.filter.push_back(Expression());
+      tokens_.Expect(")");
+    }
+    return call;
+  }
+
+  void PlainArguments(Syntax& call) {
+    call.distinct = tokens_.Accept("distinct");
+    if (tokens_.Peek().Is("*")) return AddArgument(call, {.kind = Kind::kStar, .offset = tokens_.Next().offset});
+    if (tokens_.Peek().Is(")")) return;
+    const bool substring = call.text == "substring";
+    do {
+      AddArgument(call, Expression());
+    } while (tokens_.Accept(",") || (substring && (tokens_.Accept("from") || tokens_.Accept("for"))));
+    if ((call.text == "floor" || call.text == "ceil") && tokens_.Accept("to")) {
+      call = Call(call.text == "floor" ? "date_trunc" : "date_ceil", call.offset, Unit(), std::move(call.arguments[0]));
+    }
+  }
+
+  // The functions whose arguments SQL separates with words.
+  bool SpecialArguments(Syntax& call) {
+    if (call.text == "cast" || call.text == "try_cast") {
+      AddArgument(call, Expression());
+      tokens_.Expect("as");
+      call.target = ParseType(tokens_);
+    } else if (call.text == "extract" || call.text == "timestampadd" || call.text == "timestampdiff") {
+      AddArgument(call, Unit());
+      tokens_.Expect(call.text == "extract" ? "from" : ",");
+      PlainArguments(call);
+    } else if (call.text == "position") {
+      AddArgument(call, Nested([&] { return Sum(); }));
+      if (!tokens_.Accept(",")) tokens_.Expect("in");
+      AddArgument(call, Expression());
+    } else if (call.text == "trim") {
+      TrimArguments(call);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void TrimArguments(Syntax& call) {
+    if (tokens_.Accept("leading")) {
+      call.text = "ltrim";
+    } else if (tokens_.Accept("trailing")) {
+      call.text = "rtrim";
+    } else {
+      tokens_.Accept("both");
+    }
+    tokens_.Accept("from");
+    PlainArguments(call);
+    if (!tokens_.Accept("from")) return;
+    AddArgument(call, Expression());
+    std::ranges::reverse(call.arguments);
+  }
+
+  Tokens& tokens_;
+  int nesting_ = 0;
+};
+
+}  // namespace
+
+Syntax ParseExpression(Tokens& tokens) { return Parser(tokens).Expression(); }
+
+Syntax ParseExpression(std::string_view text) {
+  Tokens tokens(text);
+  Syntax expression = ParseExpression(tokens);
+  tokens.ExpectEnd();
+  return expression;
+}
+
+}  // namespace weir

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/base/error.h"
+
+namespace weir {
+
+/// A mistake at a byte of some SQL text. Whoever knows where the text stands turns the offset into a place.
+class TextError : public Error {
+ public:
+  TextError(std::size_t offset, const std::string& cause) : Error(Fault::kInvalid, cause), offset_(offset) {}
+  std::size_t offset() const { return offset_; }
+
+ private:
+  std::size_t offset_;
+};
+
+struct Token {
+  enum class Kind { kWord, kQuotedName, kString, kNumber, kSymbol, kEnd };
+
+  Kind kind = Kind::kEnd;
+  /// Without quotes and escapes.
+  std::string text;
+  std::size_t offset = 0;
+
+  /// Whether this is the symbol `spelling`, or that word in any case.
+  bool Is(std::string_view spelling) const;
+  bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
+};
+
+/// SQL text as tokens, for a parser to consume. Every failure is a TextError.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text);
+
+  /// Past the last token, the end.
+  const Token& Peek(std::size_t ahead = 0) const;
+  const Token& Next();
+
+  /// Consumes the next token if it Is `spelling`.
+  bool Accept(std::string_view spelling);
+  void Expect(std::string_view spelling);
+  const Token& ExpectName(std::string_view what);
+  int ExpectInteger(int least, int most, std::string_view what);
+  void ExpectEnd() const;
+
+  /// "expected <what>, but found <the next token>"
+  [[noreturn]] void FailExpecting(std::string_view what) const;
+
+ private:
+  std::vector<Token> tokens_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace weir

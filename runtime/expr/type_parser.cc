@@ -1,0 +1,100 @@
+#include "runtime/expr/type_parser.h"
+
+#include <map>
+
+#include "runtime/base/text.h"
+#include "runtime/data/decimal.h"
+
+namespace weir {
+namespace {
+
+const std::map<std::string, TypeKind> kPlainTypes{{"boolean", TypeKind::kBoolean},
+                                                  {"bool", TypeKind::kBoolean},
+                                                  {"int", TypeKind::kInt},
+                                                  {"integer", TypeKind::kInt},
+                                                  {"smallint", TypeKind::kInt},
+                                                  {"tinyint", TypeKind::kInt},
+                                                  {"bigint", TypeKind::kBigInt},
+                                                  {"double", TypeKind::kDouble},
+                                                  {"float", TypeKind::kDouble},
+                                                  {"string", TypeKind::kString},
+                                                  {"varchar", TypeKind::kString},
+                                                  {"char", TypeKind::kString},
+                                                  {"bytes", TypeKind::kBytes},
+                                                  {"varbinary", TypeKind::kBytes},
+                                                  {"date", TypeKind::kDate},
+                                                  {"timestamp", TypeKind::kTimestamp},
+                                                  {"timestamp_ltz", TypeKind::kTimestamp},
+                                                  {"interval", TypeKind::kInterval},
+                                                  {"null", TypeKind::kNull}};
+
+Type ParseNested(Tokens& tokens, int depth);
+
+Type ParseDecimalType(Tokens& tokens) {
+  if (!tokens.Accept("(")) tokens.FailExpecting("the digits and the decimal places, as in \"decimal(12,2)\"");
+  const int precision = tokens.ExpectInteger(1, kMaxDecimalDigits, "a number of digits");
+  const int scale = tokens.Accept(",") ? tokens.ExpectInteger(0, precision, "a number of decimal places") : 0;
+  tokens.Expect(")");
+  return Type::Decimal(precision, scale);
+}
+
+Type ParseRowType(Tokens& tokens, int depth) {
+  const bool round = tokens.Accept("(");
+  if (!round) tokens.Expect("<");
+  Schema fields;
+  do {
+    const Token& name = tokens.ExpectName("a field's name");
+    if (FindField(fields, name.text))
+      throw TextError(name.offset, fmt::format("the field {} is there twice", Quote(name.text)));
+    fields.push_back({name.text, ParseNested(tokens, depth + 1)});
+  } while (tokens.Accept(","));
+  tokens.Expect(round ? ")" : ">");
+  return Type::Row(std::move(fields));
+}
+
+Type ParseNested(Tokens& tokens, int depth) {
+  const Token& word = tokens.ExpectName("a type");
+  if (depth > kMaxTypeDepth)
+    throw TextError(word.offset, fmt::format("types nest deeper than the limit of {} levels", kMaxTypeDepth));
+  if (word.Is("decimal") || word.Is("numeric")) return ParseDecimalType(tokens);
+  if (word.Is("row")) return ParseRowType(tokens, depth);
+  if (word.Is("array") || word.Is("map")) {
+    tokens.Expect("<");
+    if (word.Is("map")) {
+      const std::size_t key_offset = tokens.Peek().offset;
+      if (ParseNested(tokens, depth + 1) != TypeKind::kString)
+        throw TextError(key_offset, "a map's keys must be strings");
+      tokens.Expect(",");
+    }
+    Type element = ParseNested(tokens, depth + 1);
+    tokens.Expect(">");
+    return word.Is("map") ? Type::Map(std::move(element)) : Type::Array(std::move(element));
+  }
+  const auto found = kPlainTypes.find(AsciiLower(word.text));
+  if (found == kPlainTypes.end()) {
+    throw TextError(word.offset,
+                    fmt::format("unknown type {}{}", Quote(word.text),
+                                Suggest(word.text, {"boolean", "int", "bigint", "double", "decimal", "string", "bytes",
+                                                    "date", "timestamp", "array", "map", "row"})));
+  }
+  if (word.Is("double")) tokens.Accept("precision");
+  // Lengths and precisions are accepted as SQL writes them. Strings have no bound, and timestamps are microseconds.
+  if (tokens.Accept("(")) {
+    tokens.ExpectInteger(0, INT32_MAX, "a length");
+    tokens.Expect(")");
+  }
+  return found->second;
+}
+
+}  // namespace
+
+Type ParseType(Tokens& tokens) { return ParseNested(tokens, 0); }
+
+Type ParseType(std::string_view text) {
+  Tokens tokens(text);
+  Type type = ParseType(tokens);
+  if (tokens.Peek().kind != Token::Kind::kEnd) tokens.FailExpecting("the end of the type");
+  return type;
+}
+
+}  // namespace weir

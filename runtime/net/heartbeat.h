@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/time/time.h"
+
+namespace weir {
+
+// Silence is counted in the listener's own beats, not in time, so a listener that was paused blames nobody.
+constexpr Duration kHeartbeatInterval(500 * kMillisecond);
+constexpr int kBeatsUntilWorkerIsLost = 6;
+constexpr int kBeatsUntilCoordinatorIsLost = 20;
+
+}  // namespace weir

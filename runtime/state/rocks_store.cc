@@ -1,0 +1,237 @@
+#include "runtime/state/rocks_store.h"
+
+#include <fcntl.h>
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
+#include <rocksdb/write_buffer_manager.h>
+
+#include <filesystem>
+#include <map>
+
+#include "runtime/base/descriptor.h"
+#include "runtime/base/hash.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kCopyBatchBytes = 4 << 20;
+
+rocksdb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+bool IsTable(const std::string& name) { return name.ends_with(".sst"); }
+
+void Check(const rocksdb::Status& status) {
+  if (!status.ok())
+    Throw(status.IsCorruption() ? Fault::kPermanent : Fault::kTransient, "the state store failed: {}",
+          status.ToString());
+}
+
+void Measure(const std::string& path, proto::StoredFile& file) {
+  const Descriptor descriptor = Descriptor::Open(path, O_RDONLY);
+  std::string piece(64 << 10, '\0');
+  file.set_checksum(HashPieces([&] {
+    const std::size_t count = descriptor.Read(piece.data(), piece.size());
+    file.set_size(file.size() + count);
+    return std::string_view(piece.data(), count);
+  }));
+}
+
+// RocksDB's own log grows with every flush, and its failures reach us as statuses.
+class SilentLogger final : public rocksdb::Logger {
+ public:
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(rocksdb::InfoLogLevel /*level*/, const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+struct SharedMemory {
+  std::shared_ptr<rocksdb::Cache> blocks;
+  std::shared_ptr<rocksdb::WriteBufferManager> write_buffers;
+};
+
+rocksdb::Options MakeOptions(const SharedMemory& memory) {
+  rocksdb::BlockBasedTableOptions tables;
+  tables.block_cache = memory.blocks;
+  tables.cache_index_and_filter_blocks = true;
+  tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // In small parts, so that a filter that falls out of a small cache is cheap to read again.
+  tables.partition_filters = true;
+  tables.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+
+  rocksdb::Options options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.write_buffer_manager = memory.write_buffers;
+  options.create_if_missing = true;
+  options.info_log = std::make_shared<SilentLogger>();
+  options.compression = rocksdb::kLZ4Compression;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.avoid_flush_during_shutdown = true;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.max_file_opening_threads = 1;
+  // Every snapshot copies the manifest, and space reserved ahead would fill a small disk.
+  options.max_manifest_file_size = 64 << 10;
+  options.allow_fallocate = false;
+  return options;
+}
+
+class RocksStore final : public KeyValueStore, public std::enable_shared_from_this<RocksStore> {
+ public:
+  RocksStore(const std::string& local_dir, std::string shared_dir, SharedMemory memory,
+             std::shared_ptr<Storage> storage)
+      : folder_(local_dir + "/" + id_),
+        shared_dir_(std::move(shared_dir)),
+        memory_(std::move(memory)),
+        storage_(std::move(storage)) {}
+
+  ~RocksStore() override {
+    db_.reset();
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
+  }
+
+  void Restore(const std::vector<proto::StoreSnapshot>& snapshots, KeyGroupRange groups) override {
+    for (const proto::StoreSnapshot& snapshot : snapshots) {
+      if (KeyGroupRange{snapshot.first_group(), snapshot.end_group()} == groups) {
+        db_ = OpenCopy(snapshot, folder_ + "/live");
+        last_ = snapshot;
+      } else {
+        CopyGroups(*OpenCopy(snapshot, folder_ + "/old"), groups);
+        std::filesystem::remove_all(folder_ + "/old");
+      }
+    }
+  }
+
+  void Write(WriteSet& writes) override {
+    if (writes.bytes() == 0) return;
+    if (!db_) db_ = Open(folder_ + "/live");
+    rocksdb::WriteBatch batch;
+    writes.ForEach([&](std::string_view key, std::optional<std::string_view> value) {
+      Check(value ? batch.Put(ToSlice(key), ToSlice(*value)) : batch.Delete(ToSlice(key)));
+    });
+    rocksdb::WriteOptions options;
+    options.disableWAL = true;  // Recovery is from snapshots alone.
+    Check(db_->Write(options, &batch));
+    changed_ = true;
+  }
+
+  void Get(const std::vector<std::string>& keys,
+           const std::function<void(std::size_t, std::string_view)>& found) override {
+    const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
+    std::vector<rocksdb::PinnableSlice> values(keys.size());
+    std::vector<rocksdb::Status> statuses(keys.size());
+    db_->MultiGet({}, db_->DefaultColumnFamily(), keys.size(), slices.data(), values.data(), statuses.data());
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (statuses[i].IsNotFound()) continue;
+      Check(statuses[i]);
+      found(i, values[i].ToStringView());
+    }
+  }
+
+  void Scan(std::string_view begin, std::string_view end, const Visitor& visit) override {
+    if (db_) ScanIn(*db_, begin, end, visit);
+  }
+
+  std::function<proto::StoreSnapshot()> Snapshot() override {
+    if (!std::exchange(changed_, false)) return [snapshot = last_] { return snapshot; };
+    const std::string pinned = fmt::format("{}/{}", folder_, ++snapshots_);
+    rocksdb::Checkpoint* created = nullptr;
+    Check(rocksdb::Checkpoint::Create(db_.get(), &created));
+    Check(std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(pinned));
+    return [self = shared_from_this(), pinned] { return self->Upload(pinned); };
+  }
+
+ private:
+  static void ScanIn(rocksdb::DB& db, std::string_view begin, std::string_view end, const Visitor& visit) {
+    const rocksdb::Slice bound = ToSlice(end);
+    rocksdb::ReadOptions options;
+    options.iterate_upper_bound = &bound;
+    const std::unique_ptr<rocksdb::Iterator> entry(db.NewIterator(options));
+    for (entry->Seek(ToSlice(begin));
+         entry->Valid() && visit(entry->key().ToStringView(), entry->value().ToStringView());)
+      entry->Next();
+    Check(entry->status());
+  }
+
+  std::unique_ptr<rocksdb::DB> Open(const std::string& path) const {
+    std::filesystem::create_directories(path);
+    rocksdb::DB* db = nullptr;
+    Check(rocksdb::DB::Open(MakeOptions(memory_), path, &db));
+    return std::unique_ptr<rocksdb::DB>(db);
+  }
+
+  // RocksDB never writes into a file that it finds when it opens, so links to a checkpoint's files are safe.
+  std::unique_ptr<rocksdb::DB> OpenCopy(const proto::StoreSnapshot& snapshot, const std::string& path) const {
+    for (const proto::StoredFile& file : snapshot.files()) {
+      const std::string stored = shared_dir_ + "/" + file.stored_name();
+      if (!storage_->Exists(stored)) Throw(Fault::kPermanent, "the checkpoint's file {} is missing", stored);
+      storage_->Download(stored, path + "/" + file.local_name());
+      proto::StoredFile found;
+      Measure(path + "/" + file.local_name(), found);
+      if (found.checksum() != file.checksum())
+        Throw(Fault::kPermanent, "the checkpoint's file {} is damaged: its checksum does not match", stored);
+    }
+    return Open(path);
+  }
+
+  void CopyGroups(rocksdb::DB& from, KeyGroupRange groups) {
+    WriteSet writes;
+    ScanIn(from, KeyPrefix{groups.begin}.Encode(), KeyPrefix{groups.end}.Encode(),
+           [&](std::string_view key, std::string_view value) {
+             writes.Put({}, key, value, {});
+             if (writes.bytes() < kCopyBatchBytes) return true;
+             Write(writes);
+             writes = {};
+             return true;
+           });
+    Write(writes);
+  }
+
+  proto::StoreSnapshot Upload(const std::string& pinned) {
+    std::map<std::string, proto::StoredFile> uploaded;
+    for (const proto::StoredFile& file : last_.files()) uploaded[file.local_name()] = file;
+    proto::StoreSnapshot snapshot;
+    for (const auto& entry : std::filesystem::directory_iterator(pinned)) {
+      const std::string name = entry.path().filename();
+      if (!IsTable(name) && name != "CURRENT" && !name.starts_with("MANIFEST")) continue;
+      proto::StoredFile& file = *snapshot.add_files();
+      if (IsTable(name) && uploaded.contains(name)) {
+        file = uploaded[name];
+        continue;
+      }
+      // Two databases restored from one checkpoint give the same names to different files.
+      file.set_local_name(name);
+      file.set_stored_name(fmt::format("{}-{}-{}", id_, NameOf(pinned), name));
+      Measure(entry.path(), file);
+      storage_->Upload(entry.path(), shared_dir_ + "/" + file.stored_name());
+    }
+    storage_->SyncFolder(shared_dir_);
+    std::filesystem::remove_all(pinned);
+    return last_ = snapshot;
+  }
+
+  const std::string id_ = RandomHex(8);
+  const std::string folder_;
+  const std::string shared_dir_;
+  const SharedMemory memory_;
+  const std::shared_ptr<Storage> storage_;
+  std::unique_ptr<rocksdb::DB> db_;
+  bool changed_ = false;
+  std::uint64_t snapshots_ = 0;
+  proto::StoreSnapshot last_;
+};
+
+}  // namespace
+
+StoreFactory RocksStores(const std::string& local_dir, std::size_t memory_bytes,
+                         const std::shared_ptr<Storage>& storage) {
+  const SharedMemory memory{rocksdb::NewLRUCache(memory_bytes / 2, 2),
+                            std::make_shared<rocksdb::WriteBufferManager>(memory_bytes / 2)};
+  return [=](const std::string& shared_dir) {
+    return std::make_shared<RocksStore>(local_dir, shared_dir, memory, storage);
+  };
+}
+
+}  // namespace weir

@@ -1,0 +1,51 @@
+#include "runtime/task/input_gate.h"
+
+namespace weir {
+
+InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
+    : network_(network), merger_(channels.size()) {
+  for (std::size_t i = 0; i < channels.size(); ++i) {
+    channels_[channels[i]] = {.index = i,
+                              .grant_at = CreditsPerChannel(plan.TasksOf(plan.SendingStage(channels[i]))) / 2};
+  }
+}
+
+std::optional<InputGate::Event> InputGate::Next() {
+  while (!queue_.empty()) {
+    Delivery delivery = std::move(queue_.front());
+    queue_.pop_front();
+    Channel& channel = channels_.at(delivery.channel);
+    if (channel.at_barrier) {
+      after_barrier_.push_back(std::move(delivery));
+      continue;
+    }
+    channel.owed += delivery.cost;
+    if (channel.owed >= channel.grant_at) network_.Grant(delivery.channel, std::exchange(channel.owed, 0));
+    if (const auto* progress = std::get_if<Progress>(&delivery.message)) {
+      if (const std::optional<Progress> merged = Merge(channel, *progress)) return Event{0, *merged};
+    } else if (std::holds_alternative<Batch>(delivery.message) || Align(channel)) {
+      return Event{delivery.channel.input, std::move(delivery.message)};
+    }
+  }
+  return std::nullopt;
+}
+
+bool InputGate::Align(Channel& channel) {
+  channel.at_barrier = true;
+  if (++at_barrier_ < channels_.size()) return false;
+  at_barrier_ = 0;
+  for (auto& each : channels_) each.second.at_barrier = false;
+  queue_.insert(queue_.begin(), std::make_move_iterator(after_barrier_.begin()),
+                std::make_move_iterator(after_barrier_.end()));
+  after_barrier_.clear();
+  return true;
+}
+
+std::optional<Progress> InputGate::Merge(const Channel& channel, Progress progress) {
+  const bool ends = progress.watermark == kEndOfTime;
+  if (ends && ++ended_ == channels_.size()) return Progress{kEndOfTime};
+  const bool changed = ends ? merger_.End(channel.index) : merger_.Advance(channel.index, progress);
+  return changed ? std::optional(merger_.merged()) : std::nullopt;
+}
+
+}  // namespace weir

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/proto/messages.pb.h"
+#include "runtime/task/operator_context.h"
+
+namespace weir {
+
+/// What an operator says of the work that it does by itself.
+enum class Step {
+  kDone,     ///< There is none left, so it can take input.
+  kMore,     ///< It did some; call again.
+  kWaiting,  ///< It waits for something, and will wake its task.
+};
+
+/// One node of a plan in one task. Only the task's thread calls it, and it never blocks. An Error that it throws
+/// fails the attempt.
+class Operator {
+ public:
+  explicit Operator(OperatorContext& context) : context_(context) {}
+  virtual ~Operator() = default;
+
+  /// Comes first, with what the node stored for any of the keys that this task now owns.
+  virtual void Restore(const std::vector<proto::NodeState>& /*states*/) {}
+
+  /// `batch` is never empty.
+  virtual void Process(std::size_t input, const Batch& batch) = 0;
+
+  /// The input has come this far. kEndOfTime means that no row follows.
+  virtual void Advance(Progress progress) { context().Advance(progress); }
+
+  /// Emits about one batch. Only the head of a stage is asked, and it gets no input until it is done.
+  virtual Step Work() { return Step::kDone; }
+
+  /// The time to emit what must go ahead of a barrier. A head may also leave that to Work.
+  virtual void BeforeBarrier(const Barrier& /*barrier*/) {}
+
+  /// Stores what is not in the StateStore. Jobs that are pushed to the context's queue now may still add to `state`.
+  virtual void Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<proto::NodeState>& /*state*/) {}
+
+  /// For a source: more splits, or a new share of its rate.
+  virtual void Update(const proto::SourceUpdate& /*update*/) {}
+
+ protected:
+  OperatorContext& context() const { return context_; }
+
+ private:
+  OperatorContext& context_;
+};
+
+using OperatorFactory = std::function<std::unique_ptr<Operator>(OperatorContext&)>;
+
+}  // namespace weir

@@ -1,0 +1,82 @@
+#include "runtime/task/operator_context.h"
+
+#include <algorithm>
+
+#include "runtime/base/text.h"
+#include "runtime/data/value_printer.h"
+#include "runtime/task/operator.h"
+#include "runtime/task/output_gate.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kShownRowBytes = 300;
+
+}  // namespace
+
+OperatorContext::OperatorContext(const TaskTools& task, std::uint32_t node_index)
+    : task_(task), node_index_(node_index), outputs_(node().outputs_size()) {}
+
+std::size_t OperatorContext::OutputNamed(std::string_view name) const {
+  const auto& outputs = node().outputs();
+  const auto found =
+      std::find_if(outputs.begin(), outputs.end(), [&](const proto::Output& output) { return output.name() == name; });
+  WEIR_CHECK(found != outputs.end());
+  return found - outputs.begin();
+}
+
+void OperatorContext::WakeAt(Instant time) {
+  if (time >= next_wake_) return;
+  next_wake_ = time;
+  task_.scope.After(time - Now(), [this, time] {
+    if (next_wake_ == time) next_wake_ = Instant::max();
+    task_.wake();
+  });
+}
+
+void OperatorContext::Emit(std::size_t output, const Batch& batch) {
+  if (batch.rows == 0) return;
+  for (Operator* chained : outputs_[output].chained) chained->Process(0, batch);
+  for (OutputGate* gate : outputs_[output].gates) gate->Push(batch);
+}
+
+void OperatorContext::EmitRows(std::size_t output, const Batch& batch, Rows rows, std::int64_t& counter) {
+  counter += std::ssize(rows);
+  if (!rows.empty() && IsConnected(output)) Emit(output, batch.Take(rows));
+}
+
+void OperatorContext::Advance(Progress progress) {
+  progress.watermark = std::max(progress.watermark, progress_.watermark);
+  if (progress == progress_ || progress_.watermark == kEndOfTime) return;
+  progress_ = progress;
+  for (const Readers& readers : outputs_) {
+    for (Operator* chained : readers.chained) chained->Advance(progress);
+    for (OutputGate* gate : readers.gates) gate->Advance(progress);
+  }
+}
+
+void OperatorContext::Reject(const Schema& schema, const Batch& batch, const RowErrors& errors,
+                             const std::string& counter) {
+  if (errors.empty()) return;
+  const std::size_t output = OutputNamed("errors");
+  if (!IsConnected(output)) {
+    const std::string row = RowToJson(schema, batch, errors[0].row);
+    Throw(Fault::kPermanent, "{0}: {1}, in the row {2}{3}; to set such rows aside, add a sink that reads {0}.errors",
+          node().ledger_name(), errors[0].reason, RepairUtf8(row.substr(0, kShownRowBytes)),
+          row.size() > kShownRowBytes ? "..." : "");
+  }
+  std::vector<Column> columns = ColumnsFor(OutputSchema(output));
+  for (const RowError& error : errors) {
+    columns[0].Append(RowToJson(schema, batch, error.row));
+    columns[1].Append(error.reason);
+  }
+  Counter(counter) += std::ssize(errors);
+  Emit(output, Batch::Of(std::move(columns)));
+}
+
+void OperatorContext::AddCountsTo(proto::Ledger& ledger) const {
+  auto& values = *(*ledger.mutable_nodes())[node().ledger_name()].mutable_values();
+  for (const auto& [name, count] : counters_) values[name] += count;
+}
+
+}  // namespace weir

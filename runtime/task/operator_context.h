@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "runtime/exec/work_queue.h"
+#include "runtime/expr/function.h"
+#include "runtime/proto/messages.pb.h"
+#include "runtime/state/state_store.h"
+#include "runtime/storage/storage.h"
+#include "runtime/task/channel.h"
+
+namespace weir {
+
+class Operator;
+class OutputGate;
+
+/// What the operators of one task share.
+struct TaskTools {
+  const PlanView& plan;
+  const proto::Attempt& attempt;
+  /// The task's number in its stage.
+  std::uint32_t index;
+  const Scope& scope;
+  /// For sinks' writes. The task stops while it is full, and a checkpoint waits for all that is in it.
+  WorkQueue& writes;
+  std::shared_ptr<Storage> storage;
+  /// Makes the task call Work again.
+  Action wake;
+  /// Only for the head of a stage.
+  std::function<StateStore&()> state;
+  /// Tells the coordinator whether a paced source has rows to read.
+  std::function<void(bool)> report_reading;
+  /// How many jobs the compute lane runs at once.
+  int threads;
+};
+
+/// An operator's place in its task: its node, its ledger, and where its output goes.
+class OperatorContext {
+ public:
+  static constexpr std::size_t kMainOutput = 0;
+
+  OperatorContext(const TaskTools& task, std::uint32_t node_index);
+
+  const TaskTools& task() const { return task_; }
+  const proto::Node& node() const { return task_.plan.node(node_index_); }
+  const Schema& InputSchema(std::size_t input = 0) const {
+    return task_.plan.SchemaOf(task_.plan.input(node_index_, input));
+  }
+  const Schema& OutputSchema(std::size_t output = kMainOutput) const {
+    return task_.plan.OutputSchema(node_index_, output);
+  }
+  std::size_t OutputNamed(std::string_view name) const;
+  bool IsConnected(std::size_t output) const { return node().outputs(static_cast<int>(output)).connected(); }
+
+  Instant Now() const { return task_.scope.Now(); }
+  Micros WallClock() const { return task_.scope.WallClock(); }
+
+  /// Makes the task call Work again at `time`, or sooner.
+  void WakeAt(Instant time);
+
+  /// A count in the ledger, which starts at 0 with each attempt. One whose name starts with `_` is not shown.
+  std::int64_t& Counter(const std::string& name) { return counters_[name]; }
+
+  void Emit(std::size_t output, const Batch& batch);
+
+  /// Emits some rows of a batch, if anything reads the output, and counts them in any case.
+  void EmitRows(std::size_t output, const Batch& batch, Rows rows, std::int64_t& counter);
+
+  /// Passes on progress to all outputs. The watermark never moves back.
+  void Advance(Progress progress);
+  Progress progress() const { return progress_; }
+
+  /// Sends rows that cannot be processed to the `errors` output, or throws if nothing reads it.
+  void Reject(const Schema& schema, const Batch& batch, const RowErrors& errors, const std::string& counter = "errors");
+
+  // The rest is for the task.
+
+  void Connect(std::size_t output, Operator& chained) { outputs_[output].chained.push_back(&chained); }
+  void Connect(std::size_t output, OutputGate& gate) { outputs_[output].gates.push_back(&gate); }
+  void AddCountsTo(proto::Ledger& ledger) const;
+
+ private:
+  struct Readers {
+    std::vector<Operator*> chained;
+    std::vector<OutputGate*> gates;
+  };
+
+  const TaskTools& task_;
+  std::uint32_t node_index_;
+  std::vector<Readers> outputs_;
+  std::map<std::string, std::int64_t> counters_;
+  Progress progress_;
+  Instant next_wake_ = Instant::max();
+};
+
+}  // namespace weir

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "runtime/task/channel.h"
+
+namespace weir {
+
+/// Feeds one input of another stage from one task: it routes rows by key, gathers small batches, and holds what it
+/// has no credits for. Not thread-safe.
+class OutputGate {
+ public:
+  OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network);
+
+  void Push(Batch batch);
+
+  /// It is sent with the next flush, so that only the latest of many is.
+  void Advance(Progress progress) { progress_ = progress; }
+  void SendBarrier(Barrier barrier);
+
+  /// Lets go of the gathered rows, and then the watermark.
+  void Flush();
+
+  void Grant(std::uint32_t receiver, std::int64_t credits);
+
+  /// Whether anything waits for credits. The task then takes no input, which bounds what waits.
+  bool Congested() const { return waiting_ > 0; }
+
+ private:
+  struct Channel {
+    ChannelId id;
+    std::int64_t credits = 0;
+    std::vector<Batch> gathered;
+    std::int64_t gathered_cost = 0;
+    std::deque<Delivery> waiting;
+  };
+
+  void Gather(Channel& channel, Batch batch);
+  void SendGathered(Channel& channel);
+  void Send(Channel& channel, Message message, std::int64_t cost);
+  void SendWaiting(Channel& channel);
+
+  Channels& network_;
+  const proto::Input& input_;
+  std::vector<Channel> channels_;
+  std::optional<Progress> progress_;
+  std::size_t waiting_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/time/time.h"
+
+namespace weir {
+
+/// How far a stream has come in event time.
+struct Progress {
+  Micros watermark = kBeginningOfTime;
+  /// Set while no split of the stream holds the watermark, though more may come.
+  bool idle = false;
+
+  bool operator==(const Progress&) const = default;
+};
+
+/// Folds the progress of several inputs into the least watermark of those that are not idle.
+/// If all are idle it gives the greatest, so that the order in which they fell silent does not matter.
+class ProgressFold {
+ public:
+  void Add(Progress input) {
+    greatest_ = std::max(greatest_, input.watermark);
+    if (!input.idle) least_ = std::min(least_, input.watermark);
+    idle_ = idle_ && input.idle;
+  }
+
+  /// Never behind `before`.
+  Progress After(Progress before) const { return {std::max(before.watermark, idle_ ? greatest_ : least_), idle_}; }
+
+ private:
+  Micros least_ = kEndOfTime;
+  Micros greatest_ = kBeginningOfTime;
+  bool idle_ = true;
+};
+
+/// Combines the progress of a task's inputs into one whose watermark never moves back. Not thread-safe.
+class WatermarkMerger {
+ public:
+  explicit WatermarkMerger(std::size_t input_count) : inputs_(input_count) {}
+
+  /// Returns whether `merged()` changed.
+  [[nodiscard]] bool Advance(std::size_t input, Progress progress) {
+    inputs_[input] = progress;
+    ProgressFold fold;
+    for (const Progress& each : inputs_) fold.Add(each);
+    const Progress before = merged_;
+    merged_ = fold.After(before);
+    return merged_ != before;
+  }
+
+  /// An input that has ended holds nothing back.
+  [[nodiscard]] bool End(std::size_t input) { return Advance(input, {inputs_[input].watermark, true}); }
+
+  Progress merged() const { return merged_; }
+
+ private:
+  std::vector<Progress> inputs_;
+  Progress merged_;
+};
+
+}  // namespace weir
