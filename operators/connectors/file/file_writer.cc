@@ -1,0 +1,215 @@
+#include "operators/connectors/file/file_writer.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "operators/connectors/file/sink_folder.h"
+#include "operators/formats/compression.h"
+#include "operators/formats/encoder.h"
+#include "operators/sink/sink_operator.h"
+#include "runtime/base/text.h"
+#include "runtime/data/value_printer.h"
+#include "runtime/expr/program.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kMaxOpenFiles = 128;
+constexpr std::size_t kWriteBytes = 128 << 10;
+// With at-least-once delivery, how long a row waits for others to share its file.
+constexpr Duration kPublishDelay(100 * kMillisecond);
+// As Hive and Spark spell it.
+constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
+
+// The side of a file that only the task's queue of writes touches.
+struct StagedOutput {
+  std::shared_ptr<Storage> storage;
+  std::string path;
+  std::unique_ptr<WritableFile> file;
+  std::uint64_t size = 0;
+  std::uint64_t synced_size = 0;
+
+  void Append(const std::string& bytes) {
+    if (!file) file = storage->Create(path);
+    file->Append(bytes);
+    size += bytes.size();
+  }
+
+  void Sync() {
+    if (std::exchange(synced_size, size) != size) file->Sync();
+  }
+};
+
+class FileWriter final : public SinkOperator {
+ public:
+  explicit FileWriter(OperatorContext& context) : SinkOperator(context) {}
+
+  void Advance(Progress progress) override {
+    if (progress.watermark == kEndOfTime) CloseAll();
+    context().Advance(progress);
+  }
+
+  void Snapshot(const Barrier& barrier, const std::shared_ptr<proto::NodeState>& state) override {
+    for (auto next = open_.begin(); next != open_.end();) {
+      const auto file = next++;
+      const bool rolls_on = !barrier.last && context().Now() - file->second.opened < Duration(settings_.roll_micros());
+      rolls_on ? ListOpen(file->second, state) : Close(file);
+    }
+    Queue(
+        [state, closed = std::exchange(closed_, {}), storage = context().task().storage, staging = folder_.Staging()] {
+          for (const proto::StagedFile& file : closed) state->add_transactions(file.SerializeAsString());
+          if (state->transactions_size() > 0) storage->SyncFolder(staging);
+        });
+  }
+
+ private:
+  struct OpenFile {
+    proto::StagedFile names;
+    std::shared_ptr<StagedOutput> output;
+    std::string unwritten;
+    std::int64_t text_bytes = 0;
+    Instant opened;
+    std::uint64_t last_use = 0;
+  };
+  using OpenFiles = std::map<std::string, OpenFile>;  // By partition.
+
+  std::size_t Write(const Batch& batch) override {
+    std::size_t written = 0;
+    for (const auto& [partition, rows] : RowsByPartition(batch)) {
+      for (std::size_t next = 0; next < rows.size();) {
+        const auto place = FileFor(partition);
+        OpenFile& file = place->second;
+        const auto full = [&] {
+          return settings_.roll_bytes() > 0 && file.text_bytes + std::ssize(file.unwritten) >= settings_.roll_bytes();
+        };
+        do {
+          encoder_.Append(file.unwritten, batch, rows[next++]);
+        } while (next < rows.size() && !full());
+        if (file.unwritten.size() >= kWriteBytes) Flush(file);
+        if (full()) Close(place);
+      }
+      written += rows.size();
+    }
+    if (!sink().exactly_once() && sink().mode() != proto::Sink::COMPLETE && !std::exchange(publishing_soon_, true)) {
+      context().task().scope.After(kPublishDelay, [this] {
+        publishing_soon_ = false;
+        CloseAll();
+      });
+    }
+    return written;
+  }
+
+  void StartTable() override { FileFor(""); }
+
+  std::map<std::string, Selection> RowsByPartition(const Batch& batch) {
+    if (settings_.partition_names().empty()) return {{"", RowRange(0, batch.rows)}};
+    RowErrors errors;
+    const std::vector<ColumnPtr> values = partition_values_.Evaluate(batch, context().WallClock(), errors);
+    std::map<std::string, Selection> rows;
+    std::string text;
+    for (const std::uint32_t row : RowsWithout(errors, batch.rows)) {
+      std::string partition;
+      bool fits = true;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        text.clear();
+        values[i]->IsNull(row) ? void(text = kNullPartition) : AppendText(text, *values[i], row);
+        const std::string name = PartitionFolder(settings_.partition_names(static_cast<int>(i)), text);
+        if (name.size() > NAME_MAX)
+          errors.push_back(
+              {row, fmt::format("the partition {} is over the limit of 255 bytes for a folder's name", Quote(name))});
+        fits = fits && name.size() <= NAME_MAX;
+        partition.append(name).push_back('/');
+      }
+      if (fits) rows[partition].push_back(row);
+    }
+    SortErrors(errors);
+    context().Reject(context().InputSchema(), batch, errors);
+    return rows;
+  }
+
+  OpenFiles::iterator FileFor(const std::string& partition) {
+    auto place = open_.find(partition);
+    if (place == open_.end()) {
+      if (open_.size() == kMaxOpenFiles)
+        Close(std::ranges::min_element(open_, {}, [](const auto& entry) { return entry.second.last_use; }));
+      place = open_.emplace(partition, NewFile(partition)).first;
+    }
+    place->second.last_use = ++uses_;
+    return place;
+  }
+
+  // No two attempts or tasks share a name, and the files that hold one key's rows sort in the order of writing.
+  OpenFile NewFile(const std::string& partition) {
+    const TaskTools& task = context().task();
+    OpenFile file{.unwritten = encoder_.header(), .opened = context().Now()};
+    const std::string name =
+        fmt::format("{}{}-{:05}-{:03}-{:08}{}", folder_.part_prefix(), task.attempt.run().substr(0, 8),
+                    task.attempt.epoch(), task.index, files_made_++, folder_.extension());
+    file.names.set_staged_name(name);
+    file.names.set_path(sink().mode() == proto::Sink::COMPLETE ? std::string(SinkFolder::kTable) + folder_.extension()
+                                                               : partition + name);
+    file.output = std::make_shared<StagedOutput>(StagedOutput{task.storage, folder_.Staging() + "/" + name});
+    return file;
+  }
+
+  void Queue(Action work, std::size_t bytes = 0) { context().task().writes.Push(std::move(work), nullptr, bytes); }
+
+  void Flush(OpenFile& file) {
+    const std::size_t bytes = file.unwritten.size();
+    if (bytes == 0 && file.text_bytes > 0) return;
+    file.text_bytes += static_cast<std::int64_t>(bytes);
+    Queue(
+        [output = file.output, compression = compression_, text = std::exchange(file.unwritten, {})]() mutable {
+          output->Append(Compress(compression, std::move(text)));
+        },
+        bytes);
+  }
+
+  void Close(OpenFiles::iterator place) {
+    OpenFile& file = place->second;
+    Flush(file);
+    const std::string published = sink().exactly_once() ? "" : folder_.Path(file.names.path());
+    Queue([output = file.output, published] {
+      output->Sync();
+      output->file.reset();
+      if (published.empty()) return;
+      output->storage->Rename(output->path, published);
+      output->storage->SyncFolder(FolderOf(published));
+    });
+    if (sink().exactly_once()) closed_.push_back(file.names);
+    open_.erase(place);
+  }
+
+  void CloseAll() {
+    while (!open_.empty()) Close(open_.begin());
+  }
+
+  // If the job restarts from this checkpoint, the file is published as far as it has come now.
+  void ListOpen(OpenFile& file, const std::shared_ptr<proto::NodeState>& state) {
+    Flush(file);
+    Queue([output = file.output, names = file.names, state]() mutable {
+      output->Sync();
+      names.set_open_size(output->size);
+      state->add_transactions(names.SerializeAsString());
+    });
+  }
+
+  const proto::FileSink settings_ = Unpack<proto::FileSink>(sink().connector());
+  const SinkFolder folder_{settings_, context().task().attempt.job()};
+  const Encoder encoder_{settings_.format(), context().InputSchema(), sink().mode() == proto::Sink::UPDATE};
+  const Compression compression_ = settings_.compression() == proto::FileSink::GZIP   ? Compression::kGzip
+                                   : settings_.compression() == proto::FileSink::ZSTD ? Compression::kZstd
+                                                                                      : Compression::kNone;
+  Projection partition_values_{settings_.partition_values()};
+  OpenFiles open_;
+  std::vector<proto::StagedFile> closed_;
+  std::uint64_t files_made_ = 0;
+  std::uint64_t uses_ = 0;
+  bool publishing_soon_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeFileWriter(OperatorContext& context) { return std::make_unique<FileWriter>(context); }
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#include "operators/connectors/file/sink_folder.h"
+
+#include "runtime/base/error.h"
+#include "runtime/base/hash.h"
+#include "runtime/base/text.h"
+
+namespace weir {
+
+SinkFolder::SinkFolder(const proto::FileSink& settings, const std::string& job)
+    : path_(settings.path()), part_prefix_(fmt::format("part-{:08x}-", Hash(job) >> 32)) {
+  const proto::Format::Kind format = settings.format().kind();
+  extension_ = format == proto::Format::JSON ? ".jsonl" : format == proto::Format::CSV ? ".csv" : ".txt";
+  if (settings.compression() != proto::FileSink::NONE)
+    extension_ += settings.compression() == proto::FileSink::GZIP ? ".gz" : ".zst";
+}
+
+std::string PartitionFolder(const std::string& name, std::string_view value) {
+  std::string folder = name + "=";
+  for (const char c : value) {
+    const bool plain =
+        IsLetter(c) || IsDigit(c) || c == '-' || c == '_' || c == '.' || static_cast<unsigned char>(c) >= 0x80;
+    plain ? folder.push_back(c) : void(folder += fmt::format("%{:02X}", static_cast<int>(c)));
+  }
+  return folder;
+}
+
+}  // namespace weir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "operators/formats/format.pb.h"
+#include "operators/source/split_reader.h"
+
+namespace weir {
+
+/// The longest line, or CSV record.
+constexpr std::size_t kMaxRecordBytes = 16 << 20;
+
+/// The readable bytes that must follow a block of text, for parsers that load whole vectors.
+constexpr std::size_t kTextPadding = 64;
+
+/// Turns the text of one file into records. Once it has read the header it is thread-safe.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  /// Takes the start of the file, or all of it if `whole`. Returns how many bytes come before the first record, or
+  /// nothing if it needs more. Throws a permanent error, without the file's name, if there is no header.
+  virtual std::optional<std::size_t> ReadHeader(std::string_view /*text*/, bool /*whole*/) { return 0; }
+
+  /// How many bytes of `text`, which starts with a record, are whole records.
+  virtual std::size_t WholeRecords(std::string_view text) const { return text.rfind('\n') + 1; }
+
+  /// The last record may lack its end.
+  virtual Records Decode(std::string_view text) const = 0;
+};
+
+std::unique_ptr<Decoder> MakeDecoder(const proto::Source& source, const proto::Format& format);
+std::unique_ptr<Decoder> MakeJsonDecoder(const proto::Source& source, const proto::Format& format);
+std::unique_ptr<Decoder> MakeCsvDecoder(const proto::Source& source, const proto::Format& format);
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "operators/formats/format.pb.h"
+#include "runtime/data/batch.h"
+
+namespace weir {
+
+/// The column that holds a changelog's row kinds.
+constexpr std::string_view kKindColumn = "_op";
+
+/// Writes rows as lines of text. Thread-safe.
+class Encoder {
+ public:
+  Encoder(proto::Format format, const Schema& schema, bool changelog);
+
+  /// What a file starts with.
+  const std::string& header() const { return header_; }
+
+  void Append(std::string& out, const Batch& batch, std::size_t row) const;
+
+ private:
+  void AppendCsv(std::string& out, const Batch& batch, std::size_t row) const;
+  void AppendCell(std::string& out, std::string_view text, bool is_users_text) const;
+
+  proto::Format format_;
+  bool changelog_;
+  char delimiter_;
+  std::string header_;
+  /// For JSON, what goes before each value.
+  std::vector<std::string> prefixes_;
+};
+
+}  // namespace weir

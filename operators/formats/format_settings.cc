@@ -1,0 +1,57 @@
+#include "operators/formats/format_settings.h"
+
+#include "operators/formats/text_stream.h"
+#include "runtime/base/text.h"
+
+namespace weir {
+namespace {
+
+using proto::Format;
+
+std::string ReadDelimiter(const Setting& setting) {
+  const std::string& text = setting.AsText();
+  if (text == "\\t" || text == "tab") return "\t";
+  if (text.size() != 1 || text[0] == '"' || text[0] == '\n' || text[0] == '\r') {
+    setting.Fail(fmt::format(R"(expected one ASCII character, such as ";" or "\t", but found {})", Quote(text)));
+  }
+  return text;
+}
+
+}  // namespace
+
+Words ReadFormatKeys() { return {"format", "delimiter", "header", "null_values", "encoding"}; }
+Words WriteFormatKeys() { return {"format", "delimiter", "header", "escape_formulas"}; }
+
+std::optional<Format::Kind> FormatOfName(std::string_view path) {
+  const std::string name = AsciiLower(path.substr(path.rfind('/') + 1)) + ".";
+  const auto has = [&](std::string_view extension) { return name.find(extension) != std::string::npos; };
+  if (has(".jsonl.") || has(".json.") || has(".ndjson.")) return Format::JSON;
+  if (has(".csv.") || has(".tsv.")) return Format::CSV;
+  return std::nullopt;
+}
+
+Format ReadFormat(const Setting& node, Format::Kind fallback) {
+  Format format;
+  const std::string name = node.ChoiceOr("format", {"json", "csv", "raw"}, NameOf(fallback));
+  format.set_kind(name == "json" ? Format::JSON : name == "csv" ? Format::CSV : Format::RAW);
+  for (const char* key : {"delimiter", "header", "escape_formulas"}) {
+    if (format.kind() != Format::CSV) node.Forbid(key, fmt::format("this is for CSV, and the format is {}", name));
+  }
+  if (const Setting* delimiter = node.Find("delimiter")) format.set_delimiter(ReadDelimiter(*delimiter));
+  format.set_no_header(!node.BoolOr("header", true));
+  format.set_escape_formulas(node.BoolOr("escape_formulas", false));
+  if (const Setting* values = node.Find("null_values")) {
+    // YAML reads a bare NULL as nothing.
+    for (const Setting& value : values->Items())
+      format.add_null_values(value.shape == Setting::Shape::kNothing ? value.text : value.AsText());
+  }
+  if (const Setting* encoding = node.Find("encoding")) {
+    encoding->Read(CheckEncoding);
+    if (!EqualsIgnoringCase(encoding->text, "utf-8")) format.set_encoding(encoding->text);
+  }
+  return format;
+}
+
+std::string NameOf(Format::Kind kind) { return kind == Format::JSON ? "json" : kind == Format::CSV ? "csv" : "raw"; }
+
+}  // namespace weir

@@ -1,0 +1,48 @@
+#include "operators/formats/decoder.h"
+#include "operators/formats/json_reader.h"
+
+namespace weir {
+namespace {
+
+// Lines are split here: given many at once, simdjson loses the line after one that is cut off.
+class JsonDecoder final : public Decoder {
+ public:
+  JsonDecoder(const proto::Source& source, proto::Format format)
+      : fields_(FieldReader::For(source)), format_(std::move(format)) {}
+
+  Records Decode(std::string_view text) const override {
+    RecordBuilder records(fields_, text);
+    JsonReader reader(format_);
+    std::string complaint;
+    return records.Finish(ForEachLine(text, [&](std::string_view line, std::uint32_t number) {
+      std::string_view json = Trim(line);
+      if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);  // Where files were joined.
+      if (json.starts_with('{') && json.ends_with('}')) {
+        reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
+      } else {
+        complaint = ComplaintAbout(json);
+      }
+      records.End(line, number, complaint);
+    }));
+  }
+
+ private:
+  static std::string ComplaintAbout(std::string_view line) {
+    if (line.starts_with('['))
+      return "expected an object on each line, but found an array; jq -c '.[]' turns one into JSON Lines";
+    if (line == "{") return "expected a whole object on each line; jq -c . turns indented JSON into JSON Lines";
+    if (line.starts_with('{')) return "the JSON is cut off, or other text follows it";
+    return fmt::format("expected a JSON object, but found {}", Quote(line));
+  }
+
+  FieldReader fields_;
+  proto::Format format_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> MakeJsonDecoder(const proto::Source& source, const proto::Format& format) {
+  return std::make_unique<JsonDecoder>(source, format);
+}
+
+}  // namespace weir

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/config/setting.h"
+#include "runtime/expr/binder.h"
+
+namespace weir {
+
+/// What the planner knows of the rows on one output.
+struct Stream {
+  /// Part of what tells the rows of a revising stream apart. Any one of its columns does; a select may drop all.
+  struct KeyPart {
+    std::string name;
+    Selection columns;
+  };
+
+  /// A deduplicate that the rows have passed.
+  struct Gate {
+    std::string node;
+    Micros allowed_lateness = 0;
+  };
+
+  Schema schema;
+  bool timed = false;
+  bool bounded = true;
+  /// Whether rows can be retracted.
+  bool revises = false;
+  std::vector<KeyPart> own_key;
+  /// How far behind the watermark a restated result can be. Such a row is never late.
+  Micros lag = 0;
+  /// Whether a row's own watermark always settles if it is late. Not so where splits can be idle or found later.
+  bool lateness_settled = true;
+  /// Whether the rows are known to come in one order.
+  bool one_order = false;
+  bool holds_late_rows = false;
+  std::optional<Gate> strictest_gate;
+
+  /// The same rows' traits, for rows of another shape with no event time.
+  Stream Untimed(Schema other) const { return {.schema = std::move(other), .bounded = bounded}; }
+};
+
+struct OutputDraft {
+  /// Empty for the main output.
+  std::string name;
+  Stream stream;
+  /// Its first columns are the node's input columns, unchanged.
+  bool passes_input = false;
+  /// Its first column is an encoded key to route by.
+  bool keyed_by_first_column = false;
+};
+
+/// One node, as its own folder describes it to the planner.
+struct NodeDraft {
+  enum class Placement {
+    kChained,  ///< In the task of its input.
+    kByKey,    ///< After a shuffle by `key`. With no key, in one task.
+  };
+
+  std::string kind;
+  std::string settings;
+  Placement placement = Placement::kChained;
+  Selection key;
+  /// The input columns that it reads itself.
+  Selection reads;
+  /// The main output first. A sink's has no columns, and cannot be read.
+  std::vector<OutputDraft> outputs;
+  Words counters;
+  std::string state_signature;
+
+  /// The local path, if any, that a source reads or a sink writes.
+  std::string path;
+
+  /// A node that takes the inputs in this one's place, and whose outputs this one reads.
+  std::shared_ptr<NodeDraft> helper;
+
+  /// For `weir explain`: what it does, and what can make its answer vary.
+  std::string summary;
+  Words variations;
+  /// For `weir check`. Each starts with its place.
+  Words warnings;
+
+  /// Adds the output `errors`, and its counter.
+  void AddErrorsOutput(const Stream& input);
+
+  /// Notes that the node computes this expression over its input.
+  void Reads(const Bound& bound);
+};
+
+/// What is the same for all nodes of a job.
+struct JobOptions {
+  /// Absolute. Paths are relative to it.
+  std::string folder;
+  bool batch = false;
+  /// For `weir profile`: the operators that measure may be used.
+  bool measuring = false;
+  /// The file that standard input is copied to. Empty where there is none.
+  std::string stdin_spool;
+
+  /// A setting's path, made absolute.
+  std::string Resolve(const Setting& path) const;
+};
+
+struct NodeRequest {
+  /// The node's whole entry. Its key is the node's name.
+  const Setting& node;
+  /// Empty for a source.
+  const Stream& input;
+  const JobOptions& job;
+};
+
+/// The columns that a setting names, as `[a, b]` or `a`.
+Selection ColumnsNamed(const Setting& names, const Schema& schema);
+
+/// The fields at `columns`.
+Schema FieldsAt(const Schema& schema, Rows columns);
+
+/// Fails at `place` unless the input has event time, or never revises.
+void RequireTime(const Setting& place, const Stream& input, std::string_view or_else);
+void RefuseRevisions(const Setting& place, const Stream& input, std::string_view what);
+
+}  // namespace weir

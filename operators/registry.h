@@ -1,0 +1,32 @@
+#pragma once
+
+#include "operators/node_kind.h"
+
+namespace weir {
+
+const std::vector<NodeKind>& NodeKinds();
+
+/// Throws if this program does not have the kind.
+const NodeKind& KindOf(const proto::Node& node);
+
+std::unique_ptr<Operator> MakeOperator(OperatorContext& context);
+
+// Each of these is defined in its kind's folder.
+NodeKind BlackholeSinkKind();
+NodeKind CombinerKind();
+NodeKind DatagenSourceKind();
+NodeKind DeduplicateKind();
+NodeKind DelayKind();
+NodeKind FileSinkKind();
+NodeKind FileSourceKind();
+NodeKind FilterKind();
+NodeKind HistogramKind();
+NodeKind PrintSinkKind();
+NodeKind SelectKind();
+NodeKind StdinSourceKind();
+NodeKind TableKind();
+NodeKind UnnestKind();
+NodeKind UpsertKind();
+NodeKind WindowKind();
+
+}  // namespace weir

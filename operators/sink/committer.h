@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/storage/storage.h"
+
+namespace weir {
+
+/// The job that a sink's output belongs to.
+struct SinkRun {
+  std::string job;
+  std::string run;
+  std::shared_ptr<Storage> storage;
+};
+
+/// The coordinator's half of an exactly-once sink. Tasks only stage output; this publishes it. Calls block, and come
+/// one at a time.
+class Committer {
+ public:
+  using Transactions = std::vector<std::string>;
+
+  virtual ~Committer() = default;
+
+  /// Where the output goes, for people. Two sinks with the same target are the same output.
+  virtual std::string Target() const = 0;
+
+  /// Whether the target is this run's.
+  virtual bool IsClaimed() = 0;
+
+  /// Throws an invalid-input error if the target holds another run's output.
+  virtual void CheckFree() = 0;
+  virtual void Claim() = 0;
+
+  /// Removes what earlier runs of this job have written.
+  virtual void Discard() = 0;
+
+  /// Publishes what the tasks staged for a checkpoint that has just completed.
+  virtual void Commit(const Transactions& transactions) = 0;
+
+  /// With no task running: publishes all that the last checkpoint holds, whether or not some of it is out already,
+  /// and then removes all else that is staged.
+  virtual void Recover(const Transactions& transactions) = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,241 @@
+#include "operators/source/source_operator.h"
+
+#include <algorithm>
+
+#include "operators/source/record_screen.h"
+#include "operators/source/split_clock.h"
+#include "operators/source/split_feed.h"
+#include "runtime/base/text.h"
+#include "runtime/data/value_printer.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kMaxOpenSplits = 32;
+constexpr std::size_t kMaxBlocksAhead = 16;
+constexpr Duration kClockTick(50 * kMillisecond);
+// A paced source that was held up makes up for at most this much.
+constexpr double kBurstSeconds = 0.1;
+
+class SourceOperator final : public Operator {
+ public:
+  SourceOperator(OperatorContext& context, ConnectReaders connect)
+      : Operator(context), settings_(Unpack<proto::Source>(context.node().settings())) {
+    const std::vector<bool> used = screen_.ColumnsRead();
+    for (int i = 0; i < settings_.columns_size(); ++i) settings_.mutable_columns(i)->set_used(used[i]);
+    make_reader_ = connect(settings_);
+  }
+
+  void Process(std::size_t /*input*/, const Batch& /*batch*/) override {}
+
+  void Update(const proto::SourceUpdate& update) override {
+    for (const proto::Split& split : update.splits()) {
+      split.ended() ? Retire(split) : feeds_.push_back(std::make_shared<SplitFeed>(context(), make_reader_, split));
+    }
+    if (update.readers() > 0) rate_ = settings_.rate() / update.readers();
+  }
+
+  Step Work() override {
+    if (context().progress().watermark == kEndOfTime) return Step::kDone;
+    SplitFeed* feed = ChooseFeed();
+    ReportWhetherReading(feed != nullptr);
+    const Step step = feed != nullptr ? Serve(*feed) : Step::kWaiting;
+    PublishProgress();
+    if (!feeds_.empty() || settings_.finds_more()) return step;
+    ReportWhetherReading(false);
+    context().Advance({kEndOfTime});
+    return Step::kDone;
+  }
+
+  void Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<proto::NodeState>& state) override {
+    for (const auto& feed : feeds_) *state->add_splits() = feed->split();
+    for (const proto::Split& split : ended_) *state->add_splits() = split;
+  }
+
+ private:
+  bool TracksEventTime() const {
+    return settings_.time() == proto::Source::EVENT && !context().task().plan.plan().batch();
+  }
+
+  void Retire(const proto::Split& split) {
+    ended_.push_back(split);
+    if (split.has_watermark()) greatest_ended_ = std::max(greatest_ended_, split.watermark());
+  }
+
+  // A split that has given no row holds every window open. One row gives it a watermark.
+  bool NeedsProbe(const SplitFeed& feed) const {
+    return feeds_.size() > 1 && TracksEventTime() && !settings_.has_punctuation() &&
+           feed.watermark() == kBeginningOfTime;
+  }
+
+  // The split with the least watermark, of those that have rows and that there is room to open. The others are polled.
+  SplitFeed* ChooseFeed() {
+    const bool crowded = feeds_.size() > kMaxOpenSplits;
+    const auto is_busy = [](const auto& feed) { return feed->IsOpen() && !feed->CaughtUp(); };
+    const bool has_room = !crowded || static_cast<std::size_t>(std::ranges::count_if(feeds_, is_busy)) < kMaxOpenSplits;
+    SplitFeed* chosen = nullptr;
+    for (const auto& feed : feeds_) {
+      if (feed->CaughtUp()) {
+        feed->Poll(crowded);
+        feed->Current();
+        if (feed->split().ended()) return feed.get();
+      } else if ((has_room || feed->IsOpen() || NeedsProbe(*feed)) &&
+                 (chosen == nullptr || feed->watermark() < chosen->watermark())) {
+        chosen = feed.get();
+      }
+    }
+    return chosen;
+  }
+
+  Step Serve(SplitFeed& feed) {
+    const bool probes = NeedsProbe(feed);
+    SplitFeed::Decoded* current = feed.Current();
+    const auto place = std::ranges::find(feeds_, &feed, &std::shared_ptr<SplitFeed>::get);
+    if (feed.split().ended()) {
+      Retire(feed.split());
+      feeds_.erase(place);
+      return Step::kMore;
+    }
+    feed.ReadAhead(probes ? 1 : std::min<std::size_t>(context().task().threads + 1, kMaxBlocksAhead));
+    if (current == nullptr) return feed.CaughtUp() ? Step::kMore : Step::kWaiting;
+
+    const std::uint32_t batch_rows = context().task().plan.plan().batch_rows();
+    const std::size_t left = current->records->batch.rows - feed.split().consumed();
+    const std::size_t count = Pace(std::min<std::size_t>(left, probes ? 1 : batch_rows > 0 ? batch_rows : kBatchRows));
+    if (count == 0) {
+      context().WakeAt(resume_at_);
+      return Step::kWaiting;
+    }
+    Emit(feed.split(), *current, count);
+    if (probes && !NeedsProbe(feed) && feeds_.size() > kMaxOpenSplits) feed.Close();
+    // Splits that never end take turns where their watermarks tie.
+    if (settings_.finds_more() && count == left && feeds_.size() <= kMaxOpenSplits)
+      std::rotate(place, place + 1, feeds_.end());
+    return Step::kMore;
+  }
+
+  // How many of `wanted` rows may go now.
+  std::size_t Pace(std::size_t wanted) {
+    if (settings_.rate() == 0) return wanted;
+    const Instant now = context().Now();
+    if (now < resume_at_) return 0;
+    const double elapsed = std::chrono::duration<double>(now - paced_at_.value_or(now)).count();
+    paced_at_ = now;
+    allowance_ = std::min(allowance_ + elapsed * rate_, 1 + kBurstSeconds * rate_);
+    const std::size_t count = std::min(wanted, static_cast<std::size_t>(allowance_));
+    allowance_ -= static_cast<double>(count);
+    // Waiting for a millisecond's worth spares a fast source from sending its rows one by one.
+    if (count < wanted)
+      resume_at_ = now + Duration(std::max(static_cast<Micros>((1 - allowance_) / rate_ * kSecond), kMillisecond));
+    return count;
+  }
+
+  void Emit(proto::Split& split, SplitFeed::Decoded& current, std::size_t count) {
+    Records& records = *current.records;
+    if (!std::exchange(current.screened, true)) current.punctuation = screen_.Screen(records, context().WallClock());
+    const auto first = static_cast<std::uint32_t>(split.consumed());
+    const std::span<const RowError> malformed(
+        std::ranges::lower_bound(records.malformed, first, {}, &RowError::row),
+        std::ranges::lower_bound(records.malformed, first + count, {}, &RowError::row));
+    Selection rows = RowRange(first, count);
+    if (!malformed.empty()) {
+      SetAside(split, records, malformed);
+      std::erase_if(rows,
+                    [&](std::uint32_t row) { return std::ranges::binary_search(malformed, row, {}, &RowError::row); });
+    }
+    ColumnPtr watermarks;
+    if (records.batch.times)
+      watermarks = AdvanceWatermark(split, records, current.punctuation.get(), settings_.delay_micros(), rows);
+    Batch batch = records.batch.Take(rows);
+    if (TracksEventTime()) batch.watermarks = std::move(watermarks);
+    if (settings_.time() == proto::Source::CLOCK) batch.times = Repeat(TypeKind::kTimestamp, ReadClock(), batch.rows);
+
+    split.set_consumed(split.consumed() + static_cast<std::int64_t>(count));
+    read_ += static_cast<std::int64_t>(count);
+    out_ += static_cast<std::int64_t>(batch.rows);
+    punctuation_ += static_cast<std::int64_t>(count - malformed.size() - batch.rows);
+    NoteFilledColumns(batch);
+    context().Emit(OperatorContext::kMainOutput, batch);
+  }
+
+  void SetAside(const proto::Split& split, const Records& records, std::span<const RowError> malformed) {
+    const std::size_t output = context().OutputNamed("malformed");
+    const auto line_of = [&](const RowError& error) -> std::int64_t {
+      return split.lines() + records.origins[error.row].line + 1;
+    };
+    if (!context().IsConnected(output) && !settings_.skip_malformed()) {
+      Throw(Fault::kPermanent,
+            "{}:{}: {}; to go on without such rows, add a sink that reads {}.malformed, or set \"on_malformed: skip\"",
+            split.name(), line_of(malformed[0]), malformed[0].reason, context().node().name());
+    }
+    context().Counter("malformed") += std::ssize(malformed);
+    if (!context().IsConnected(output)) return;
+    std::vector<Column> columns = ColumnsFor(context().OutputSchema(output));
+    for (const RowError& error : malformed) {
+      const Records::Origin& origin = records.origins[error.row];
+      columns[0].Append(split.name());
+      columns[1].Append(line_of(error));
+      columns[2].Append(records.text ? RepairUtf8(records.text->view().substr(origin.offset, origin.size))
+                                     : RowToJson(context().OutputSchema(), records.batch, error.row));
+      columns[3].Append(RepairUtf8(error.reason));
+    }
+    context().Emit(output, Batch::Of(std::move(columns)));
+  }
+
+  void NoteFilledColumns(const Batch& batch) {
+    for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+      for (std::size_t row = 0; batch.columns[i] && !filled_[i] && row < batch.rows; ++row) {
+        filled_[i] = !batch.columns[i]->IsNull(row);
+        if (filled_[i]) context().Counter(std::string(kFilledCounter) + context().OutputSchema()[i].name) = 1;
+      }
+    }
+  }
+
+  Micros ReadClock() { return clock_ = std::max(clock_, context().WallClock()); }
+
+  void PublishProgress() {
+    if (settings_.time() == proto::Source::CLOCK && !context().task().plan.plan().batch()) {
+      context().WakeAt(context().Now() + kClockTick);
+      context().Advance({ReadClock()});
+    }
+    if (!TracksEventTime()) return;
+    ProgressFold fold;
+    fold.Add({greatest_ended_, true});
+    for (const auto& feed : feeds_) {
+      fold.Add({feed->watermark(),
+                settings_.has_idle_after_micros() && feed->Silence().count() >= settings_.idle_after_micros()});
+    }
+    context().Advance(fold.After(context().progress()));
+  }
+
+  void ReportWhetherReading(bool reading) {
+    if (settings_.rate() > 0 && std::exchange(reading_, reading) != reading) context().task().report_reading(reading);
+  }
+
+  proto::Source settings_;
+  RecordScreen screen_{settings_, context().node().outputs(0)};
+  ReaderFactory make_reader_;
+  std::vector<std::shared_ptr<SplitFeed>> feeds_;
+  std::vector<proto::Split> ended_;
+  Micros greatest_ended_ = kBeginningOfTime;
+  Micros clock_ = kBeginningOfTime;
+  std::vector<bool> filled_ = std::vector<bool>(context().OutputSchema().size());
+
+  double rate_ = settings_.rate();
+  double allowance_ = 1;
+  std::optional<Instant> paced_at_;
+  Instant resume_at_;
+  std::optional<bool> reading_;
+
+  std::int64_t& read_ = context().Counter("read");
+  std::int64_t& out_ = context().Counter("out");
+  std::int64_t& punctuation_ = context().Counter("punctuation");
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeSourceOperator(OperatorContext& context, ConnectReaders connect) {
+  return std::make_unique<SourceOperator>(context, connect);
+}
+
+}  // namespace weir

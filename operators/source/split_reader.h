@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "operators/source/source.pb.h"
+#include "runtime/data/batch.h"
+#include "runtime/expr/function.h"
+#include "runtime/proto/checkpoint.pb.h"
+
+namespace weir {
+
+/// The records of one block, in order. Each has a row; that of a malformed one holds anything.
+struct Records {
+  /// Where a record is. Lines count from 0 at the start of the block.
+  struct Origin {
+    std::uint32_t line = 0;
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;
+  };
+
+  /// A column for each of the source's ReadColumns that is used.
+  Batch batch;
+  /// In order, and at most one for a row.
+  RowErrors malformed;
+  std::vector<Origin> origins;
+  /// What the origins point into. Null if the records never were text.
+  std::shared_ptr<const Buffer> text;
+  std::int64_t lines = 0;
+};
+
+/// A piece of a split, cut at the end of a record.
+struct Block {
+  /// Thread-safe. Blocks are decoded side by side, so that one large file uses every core.
+  std::function<Records()> decode;
+  /// Where the next block starts.
+  std::string next_position;
+  /// Set where the split starts, or starts again: the lines before this block.
+  std::optional<std::int64_t> lines_before;
+  /// The split was emptied, and nothing that was read of it counts toward this block.
+  bool starts_again = false;
+};
+
+struct ReadResult {
+  /// Absent if the split has nothing now.
+  std::optional<Block> block;
+  /// If so, whether it will never have more.
+  bool ended = false;
+};
+
+/// Reads one split from its stored position. Calls may block, and come one at a time, from any thread.
+class SplitReader {
+ public:
+  virtual ~SplitReader() = default;
+  virtual ReadResult Read() = 0;
+};
+
+/// Must not block: a reader opens its split when it is first read.
+using ReaderFactory = std::function<std::unique_ptr<SplitReader>(const proto::Split&)>;
+
+}  // namespace weir
