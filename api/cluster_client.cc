@@ -1,0 +1,85 @@
+#include "api/cluster_client.h"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/json/parse.hpp>
+
+#include "runtime/net/address.h"
+#include "runtime/task/job_name.h"
+
+namespace weir {
+namespace {
+
+namespace http = boost::beast::http;
+namespace json = boost::json;
+using ErrorCode = boost::system::error_code;
+
+constexpr std::chrono::minutes kTimeout(1);
+constexpr std::chrono::milliseconds kWaitStep(10);
+constexpr std::uint64_t kMaxResponseBytes = 256 << 20;
+
+// Asynchronous only because Beast's time-outs are.
+ErrorCode Exchange(const Address& address, const http::request<http::string_body>& request,
+                   http::response_parser<http::string_body>& response, const std::function<void()>& while_waiting) {
+  boost::asio::io_context context;
+  ErrorCode result;
+  const auto endpoints = boost::asio::ip::tcp::resolver(context).resolve(address.host, address.port, result);
+  if (result) return result;
+  boost::beast::tcp_stream stream(context);
+  boost::beast::flat_buffer buffer;
+  const auto await = [&](auto start) {
+    if (result) return;
+    start([&](const ErrorCode& error, auto) { result = error; });
+    for (context.restart(); context.run_for(kWaitStep), !context.stopped();) {
+      if (while_waiting) while_waiting();
+    }
+  };
+  stream.expires_after(kTimeout);
+  await([&](auto done) { stream.async_connect(endpoints, done); });
+  await([&](auto done) { http::async_write(stream, request, done); });
+  await([&](auto done) { http::async_read(stream, buffer, response, done); });
+  return result;
+}
+
+}  // namespace
+
+std::string ClusterClient::PathOf(const std::string& job) {
+  CheckJobName(job);
+  return "/api/jobs/" + job;
+}
+
+json::object ClusterClient::Call(const std::string& method, const std::string& path, std::string body) const {
+  const Address address = Address::Parse(url_);
+  http::request<http::string_body> request(http::string_to_verb(method), path, 11, std::move(body));
+  request.set(http::field::host, address.ToString());
+  request.set(http::field::authorization, "Bearer " + token_);
+  request.prepare_payload();
+  http::response_parser<http::string_body> response;
+  response.body_limit(kMaxResponseBytes);
+  if (const ErrorCode error = Exchange(address, request, response, while_waiting_)) {
+    throw Unreachable(fmt::format("the coordinator at {} does not answer: {}", url_, error.message()));
+  }
+
+  ErrorCode malformed;
+  json::value answer = json::parse(response.get().body(), malformed);
+  const unsigned status = response.get().result_int();
+  const json::value* refusal = answer.is_object() ? answer.as_object().if_contains("error") : nullptr;
+  if (status == 200 && answer.is_object()) return std::move(answer.as_object());
+  if (refusal == nullptr || !refusal->is_string())
+    Throw(Fault::kPermanent, "what answers at {} is not a Weir coordinator", url_);
+  const std::string message(refusal->as_string());
+  if (status == 404) throw UnknownJob(message);
+  if (status == 401)
+    Throw(Fault::kPermanent, "the coordinator at {} has another token; give its own with --token-file or WEIR_TOKEN",
+          url_);
+  throw Error(status == 400 ? Fault::kInvalid : Fault::kPermanent, message);
+}
+
+bool HasEnded(const json::object& status) {
+  const json::value& state = status.at("state");
+  return state != "PENDING" && state != "RUNNING" && state != "RESTARTING";
+}
+
+}  // namespace weir

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <functional>
+#include <string>
+
+#include "runtime/base/error.h"
+#include "runtime/proto/submission.pb.h"
+
+namespace weir {
+
+/// The coordinator did not answer, so it is not known what became of the request.
+class Unreachable : public Error {
+ public:
+  explicit Unreachable(const std::string& message) : Error(Fault::kTransient, message) {}
+};
+
+/// The coordinator has no such job.
+class UnknownJob : public Error {
+ public:
+  explicit UnknownJob(const std::string& message) : Error(Fault::kPermanent, message) {}
+};
+
+/// Speaks to a coordinator's HTTP API. A call blocks for at most a minute, and throws if it is refused.
+class ClusterClient {
+ public:
+  /// `while_waiting` is called every few milliseconds during a slow call.
+  ClusterClient(std::string url, std::string token, std::function<void()> while_waiting = nullptr)
+      : url_(std::move(url)), token_(std::move(token)), while_waiting_(std::move(while_waiting)) {}
+
+  const std::string& url() const { return url_; }
+
+  boost::json::object Cluster() const { return Call("GET", "/api/cluster"); }
+  boost::json::object Jobs() const { return Call("GET", "/api/jobs"); }
+
+  /// These return the job's status.
+  boost::json::object Submit(const proto::Submission& submission) const {
+    return Call("POST", "/api/jobs", submission.SerializeAsString());
+  }
+  boost::json::object Status(const std::string& job) const { return Call("GET", PathOf(job)); }
+  boost::json::object Cancel(const std::string& job) const { return Call("POST", PathOf(job) + "/cancel"); }
+  boost::json::object Stop(const std::string& job) const { return Call("POST", PathOf(job) + "/stop"); }
+
+ private:
+  static std::string PathOf(const std::string& job);
+  boost::json::object Call(const std::string& method, const std::string& path, std::string body = {}) const;
+
+  std::string url_;
+  std::string token_;
+  std::function<void()> while_waiting_;
+};
+
+/// Whether a status is of a job that has ended.
+bool HasEnded(const boost::json::object& status);
+
+}  // namespace weir

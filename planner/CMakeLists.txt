@@ -1,0 +1,2 @@
+weir_library(planner)
+target_link_libraries(weir_planner PUBLIC weir_operators PRIVATE yaml-cpp)

@@ -1,0 +1,75 @@
+#include "planner/planner.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "planner/stages.h"
+#include "runtime/task/job_name.h"
+#include "runtime/task/plan_view.h"
+
+namespace weir {
+namespace {
+
+void ReadCheckpointPolicy(const Setting* given, const JobOptions& options, proto::CheckpointPolicy& policy) {
+  policy.set_interval_micros(kSecond);
+  policy.set_timeout_micros(10 * kMinute);
+  policy.set_keep(1);
+  if (given == nullptr) return;
+  given->AllowOnly({"interval", "timeout", "keep", "dir"});
+  policy.set_interval_micros(given->DurationOr("interval", policy.interval_micros(), kMillisecond));
+  policy.set_timeout_micros(given->DurationOr("timeout", policy.timeout_micros(), kMillisecond));
+  if (const Setting* keep = given->Find("keep")) policy.set_keep(keep->AsInteger(1, 1000));
+  if (const Setting* dir = given->Find("dir")) policy.set_dir(options.Resolve(*dir));
+}
+
+void ReadRestartPolicy(const Setting* given, proto::RestartPolicy& policy) {
+  policy.set_attempts(8);
+  policy.set_max_delay_micros(5 * kSecond);
+  if (given == nullptr) return;
+  given->AllowOnly({"attempts", "max_delay"});
+  if (const Setting* attempts = given->Find("attempts")) policy.set_attempts(attempts->AsInteger(0, 1'000'000));
+  policy.set_max_delay_micros(given->DurationOr("max_delay", policy.max_delay_micros()));
+}
+
+void RequireJob(const Setting& job) {
+  if (!job.IsMap()) job.Fail(R"(expected a job, with "sources" and "sinks")");
+  job.AllowOnly({"name", "parallelism", "checkpoint", "restart", "batch_rows", "sources", "operators", "sinks"});
+}
+
+}  // namespace
+
+Words PlannedJob::Warnings() const {
+  Words warnings;
+  for (const JobGraph::Node& node : graph.nodes) warnings = std::move(warnings) + node.draft.warnings;
+  return warnings;
+}
+
+std::string JobNameOf(const Setting& job, const std::string& file) {
+  RequireJob(job);
+  if (const Setting* name = job.Find("name")) {
+    name->Read(CheckJobName);
+    return name->text;
+  }
+  std::string name = std::filesystem::path(file).stem().string().substr(0, kMaxJobNameBytes);
+  std::ranges::replace_if(name, [](char c) { return !IsJobNameCharacter(c); }, '-');
+  name.erase(0, name.find_first_not_of(".-"));
+  return name.empty() ? "job" : name;
+}
+
+PlannedJob PlanJob(const Setting& job, const std::string& name, const JobOptions& options) {
+  RequireJob(job);
+  PlannedJob planned;
+  proto::Plan& plan = planned.plan;
+  plan.set_name(name);
+  plan.set_batch(options.batch);
+  if (const Setting* parallelism = job.Find("parallelism"))
+    plan.set_parallelism(parallelism->AsInteger(1, kMaxParallelism));
+  if (const Setting* rows = job.Find("batch_rows")) plan.set_batch_rows(rows->AsInteger(1, kBatchRows));
+  ReadCheckpointPolicy(job.Find("checkpoint"), options, *plan.mutable_checkpoint());
+  ReadRestartPolicy(job.Find("restart"), *plan.mutable_restart());
+  planned.graph = BuildGraph(job, options);
+  LayOutStages(planned.graph, plan);
+  return planned;
+}
+
+}  // namespace weir

@@ -1,0 +1,116 @@
+#include "planner/stages.h"
+
+#include <algorithm>
+
+#include "runtime/task/plan_view.h"
+
+namespace weir {
+namespace {
+
+class Layout {
+ public:
+  explicit Layout(proto::Plan& plan) : plan_(plan) {}
+
+  std::size_t Add(const std::string& name, const NodeDraft& draft, std::vector<JobGraph::Port> inputs) {
+    if (draft.helper) {
+      const std::size_t helper = AddNode(name + "/" + draft.helper->kind, name, *draft.helper, inputs);
+      inputs.clear();
+      for (std::size_t output = 0; output < draft.helper->outputs.size(); ++output) inputs.push_back({helper, output});
+    }
+    return AddNode(name, name, draft, inputs);
+  }
+
+  // From the sinks back to the sources.
+  void MarkUsedColumns() {
+    for (int index = plan_.nodes_size() - 1; index >= 0; --index) {
+      proto::Node& node = *plan_.mutable_nodes(index);
+      for (proto::Input& input : *node.mutable_inputs()) {
+        proto::Output& upstream = OutputOf(input);
+        upstream.set_connected(true);
+        input.mutable_used()->Resize(upstream.fields_size(), input.routing() == proto::BY_ENCODED_KEY);
+        if (input.routing() != proto::BY_ENCODED_KEY) MarkInput(node, *drafts_[index], input);
+        for (int column = 0; column < input.used_size(); ++column)
+          upstream.set_used(column, upstream.used(column) || input.used(column));
+      }
+    }
+  }
+
+ private:
+  proto::Output& OutputOf(const proto::Input& input) {
+    return *plan_.mutable_nodes(static_cast<int>(input.node()))->mutable_outputs(static_cast<int>(input.output()));
+  }
+  std::uint32_t StageOf(const proto::Input& input) const { return plan_.nodes(static_cast<int>(input.node())).stage(); }
+
+  std::size_t AddNode(const std::string& name, const std::string& ledger_name, const NodeDraft& draft,
+                      const std::vector<JobGraph::Port>& inputs) {
+    proto::Node& node = *plan_.add_nodes();
+    node.set_name(name);
+    node.set_ledger_name(ledger_name);
+    node.set_kind(draft.kind);
+    node.set_settings(draft.settings);
+    node.set_state_signature(draft.state_signature);
+    node.mutable_counters()->Assign(draft.counters.begin(), draft.counters.end());
+    for (const OutputDraft& given : draft.outputs) {
+      proto::Output& output = *node.add_outputs();
+      output.set_name(given.name);
+      ToFields(given.stream.schema, *output.mutable_fields());
+      output.mutable_used()->Resize(output.fields_size(), false);
+    }
+    const bool shuffles = draft.placement == NodeDraft::Placement::kByKey;
+    for (const JobGraph::Port& port : inputs) {
+      proto::Input& input = *node.add_inputs();
+      input.set_node(port.node);
+      input.set_output(port.output);
+      input.set_routing(drafts_[port.node]->outputs[port.output].keyed_by_first_column ? proto::BY_ENCODED_KEY
+                        : shuffles                                                     ? proto::BY_KEY
+                                                                                       : proto::FORWARD);
+      if (input.routing() == proto::BY_KEY) input.mutable_key()->Assign(draft.key.begin(), draft.key.end());
+    }
+    node.set_stage(inputs.size() == 1 && !shuffles ? StageOf(node.inputs(0))
+                                                   : NewStage(node, shuffles, draft.key.empty()));
+    drafts_.push_back(&draft);
+    return drafts_.size() - 1;
+  }
+
+  // A union of single tasks is single too, as any other task of it would have no input.
+  std::uint32_t NewStage(const proto::Node& head, bool shuffles, bool unkeyed) {
+    const auto is_single = [&](const proto::Input& input) {
+      return plan_.stages(static_cast<int>(StageOf(input))).single();
+    };
+    const bool single =
+        shuffles ? unkeyed
+                 : !head.inputs().empty() && std::all_of(head.inputs().begin(), head.inputs().end(), is_single);
+    plan_.add_stages()->set_single(single);
+    return plan_.stages_size() - 1;
+  }
+
+  static void MarkInput(const proto::Node& node, const NodeDraft& draft, proto::Input& input) {
+    for (const std::uint32_t column : draft.reads) input.set_used(static_cast<int>(column), true);
+    for (int index = 0; index < node.outputs_size(); ++index) {
+      const proto::Output& output = node.outputs(index);
+      const bool shows_whole_rows = output.name() == "errors" && output.connected();
+      for (int column = 0; column < input.used_size(); ++column) {
+        if (shows_whole_rows || (draft.outputs[index].passes_input && output.used(column)))
+          input.set_used(column, true);
+      }
+    }
+  }
+
+  proto::Plan& plan_;
+  std::vector<const NodeDraft*> drafts_;
+};
+
+}  // namespace
+
+void LayOutStages(const JobGraph& graph, proto::Plan& plan) {
+  Layout layout(plan);
+  std::vector<std::size_t> placed;
+  for (const JobGraph::Node& node : graph.nodes) {
+    std::vector<JobGraph::Port> inputs = node.inputs;
+    for (JobGraph::Port& port : inputs) port.node = placed[port.node];
+    placed.push_back(layout.Add(node.name, node.draft, std::move(inputs)));
+  }
+  layout.MarkUsedColumns();
+}
+
+}  // namespace weir
