@@ -1,0 +1,61 @@
+#include "coordinator/checkpoint_folder.h"
+
+#include <set>
+
+#include "runtime/base/error.h"
+#include "runtime/storage/sealed_file.h"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view kPrefix = "checkpoint-";
+
+}  // namespace
+
+std::shared_ptr<const proto::Checkpoint> CheckpointFolder::Latest() const {
+  const std::vector<std::string> paths = Checkpoints();
+  if (paths.empty()) return nullptr;
+  // A write that failed halfway may have left a name that is visible but not yet durable.
+  storage_->SyncFolder(path_);
+  auto latest = std::make_shared<proto::Checkpoint>();
+  ReadSealed(*storage_, paths.back(), *latest);
+  return latest;
+}
+
+void CheckpointFolder::Write(const proto::Checkpoint& checkpoint) const {
+  WriteSealed(*storage_,
+              fmt::format("{}/{}{:010}-{:010}", path_, kPrefix, checkpoint.id() >> 32, checkpoint.id() & UINT32_MAX),
+              checkpoint);
+}
+
+void CheckpointFolder::Sweep(std::size_t keep) const {
+  const std::vector<std::string> paths = Checkpoints();
+  std::set<std::string> needed;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (i + keep < paths.size()) {
+      storage_->Remove(paths[i]);
+      continue;
+    }
+    proto::Checkpoint kept;
+    ReadSealed(*storage_, paths[i], kept);
+    for (const proto::StoreSnapshot& store : kept.stores()) {
+      for (const proto::StoredFile& file : store.files()) needed.insert(file.stored_name());
+    }
+  }
+  for (const std::string& name : storage_->List(shared_dir())) {
+    if (!needed.contains(name)) storage_->Remove(shared_dir() + "/" + name);
+  }
+  for (const std::string& name : storage_->List(path_)) {
+    if (name.ends_with(".tmp")) storage_->Remove(path_ + "/" + name);
+  }
+}
+
+std::vector<std::string> CheckpointFolder::Checkpoints() const {
+  std::vector<std::string> paths;
+  for (const std::string& name : storage_->List(path_)) {
+    if (name.starts_with(kPrefix)) paths.push_back(path_ + "/" + name);
+  }
+  return paths;
+}
+
+}  // namespace weir

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/proto/checkpoint.pb.h"
+#include "runtime/storage/storage.h"
+
+namespace weir {
+
+/// A checkpoint's id holds its attempt's epoch, which is stored before use, so no id is ever used twice.
+constexpr std::uint64_t FirstCheckpointId(std::uint64_t epoch) { return (epoch << 32) + 1; }
+
+/// The checkpoints of one run: a sealed file for each, and the state files that they share. Calls block.
+class CheckpointFolder {
+ public:
+  CheckpointFolder(std::shared_ptr<Storage> storage, std::string path)
+      : storage_(std::move(storage)), path_(std::move(path)) {}
+
+  const std::string& path() const { return path_; }
+  std::string shared_dir() const { return path_ + "/shared"; }
+
+  /// Null if there is none. Throws if it is damaged: an older one would repeat committed output.
+  std::shared_ptr<const proto::Checkpoint> Latest() const;
+
+  /// The checkpoint exists once this has returned. If it throws, it may or may not.
+  void Write(const proto::Checkpoint& checkpoint) const;
+
+  /// Removes all but the latest `keep` checkpoints, and then the files that none of those needs. No checkpoint may
+  /// be under way.
+  void Sweep(std::size_t keep) const;
+
+ private:
+  std::vector<std::string> Checkpoints() const;
+
+  std::shared_ptr<Storage> storage_;
+  std::string path_;
+};
+
+}  // namespace weir

@@ -1,0 +1,152 @@
+#include "coordinator/coordinator.h"
+
+#include <algorithm>
+
+#include "runtime/base/log.h"
+#include "runtime/net/heartbeat.h"
+#include "runtime/task/job_name.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kMaxRunningJobs = 1000;
+
+StoredJob Unopened(const proto::Plan& plan) {
+  StoredJob job;
+  *job.record.mutable_plan() = plan;
+  return job;
+}
+
+}  // namespace
+
+Coordinator::Coordinator(const std::shared_ptr<Executor>& executor, std::shared_ptr<Storage> storage,
+                         std::string jobs_dir, bool standalone)
+    : scope_(executor, [](const Error& error) { LogWarning("{}", error.what()); }),
+      services_{
+          executor,
+          std::move(storage),
+          std::move(jobs_dir),
+          standalone,
+          [this] { return Workers(); },
+          [this](const std::string& incarnation, const proto::ToWorker& message) { Send(incarnation, message); }} {
+  Beat();
+}
+
+Coordinator::~Coordinator() {
+  for (const auto& member : members_) member.second.link->Close();
+  members_.clear();
+}
+
+void Coordinator::Adopt(std::vector<StoredJob> jobs) {
+  for (StoredJob& job : jobs) {
+    const std::string name = job.record.plan().name();
+    if (HasEnded(job.record.state())) {
+      jobs_[name] = std::make_unique<JobRunner>(services_, std::move(job));
+    } else if (!job.record.standalone()) {
+      proto::Submission submission;
+      *submission.mutable_plan() = job.record.plan();
+      submission.set_start(proto::Submission::RECOVER);
+      job.record.set_state(proto::RESTARTING);
+      (jobs_[name] = std::make_unique<JobRunner>(services_, std::move(job)))
+          ->Open(submission, [](const std::optional<Error>&) {});
+    }
+  }
+}
+
+LinkEvents Coordinator::Accept(std::shared_ptr<Link> link) {
+  const std::uint64_t member = next_member_++;
+  members_[member].link = std::move(link);
+  return {[this, member](const std::string& header, std::string_view) { scope_.Run([&] { Hear(member, header); }); },
+          [this, member](const std::string& reason) { scope_.Run([&] { Lose(member, reason); }); }};
+}
+
+void Coordinator::Submit(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer) {
+  const std::string name = submission.plan().name();
+  try {
+    CheckJobName(name);
+    const PlanView checked(submission.plan(), std::max(submission.plan().parallelism(), 1U));
+    if (submission.plan().checkpoint().keep() == 0) throw Error(Fault::kInvalid, "the job's plan keeps no checkpoint");
+    if (const JobRunner* earlier = FindJob(name);
+        opening_.contains(name) || (earlier != nullptr && !HasEnded(earlier->state()))) {
+      Throw(Fault::kPermanent, "the job {} is running already; cancel it, or choose another --name", name);
+    }
+    const std::size_t running =
+        std::ranges::count_if(jobs_, [](const auto& job) { return !HasEnded(job.second->state()); });
+    if (running + opening_.size() >= kMaxRunningJobs)
+      Throw(Fault::kPermanent, "a cluster runs at most {} jobs at once", kMaxRunningJobs);
+  } catch (const Error& error) {
+    return answer(error);
+  }
+  JobRunner& runner = *(opening_[name] = std::make_unique<JobRunner>(services_, Unopened(submission.plan())));
+  runner.Open(submission, [this, name, answer](const std::optional<Error>& error) {
+    // A runner must not be destroyed in its own call.
+    const std::shared_ptr<JobRunner> outgoing =
+        error ? std::move(opening_[name]) : std::exchange(jobs_[name], std::move(opening_[name]));
+    opening_.erase(name);
+    scope_.Post([outgoing] {});
+    answer(error);
+  });
+}
+
+JobRunner* Coordinator::FindJob(const std::string& name) const {
+  const auto found = jobs_.find(name);
+  return found == jobs_.end() ? nullptr : found->second.get();
+}
+
+std::vector<JobStatus> Coordinator::Jobs() const {
+  std::vector<JobStatus> statuses;
+  statuses.reserve(jobs_.size());
+  for (const auto& job : jobs_) statuses.push_back(job.second->Status());
+  return statuses;
+}
+
+std::vector<proto::WorkerInfo> Coordinator::Workers() const {
+  std::vector<proto::WorkerInfo> workers;
+  for (const auto& member : members_) {
+    if (member.second.info) workers.push_back(*member.second.info);
+  }
+  std::ranges::stable_sort(workers, {},
+                           [](const proto::WorkerInfo& worker) { return std::pair(worker.id().size(), worker.id()); });
+  return workers;
+}
+
+void Coordinator::Hear(std::uint64_t member, const std::string& header) {
+  proto::ToCoordinator message;
+  if (!message.ParseFromString(header)) return Lose(member, "it sent a damaged message");
+  Member& sender = members_.at(member);
+  sender.silent_beats = 0;
+  if (message.has_join()) {
+    sender.info = message.join();
+    LogInfo("the worker {} joined from {}", sender.info->id(), sender.info->address());
+    for (const auto& job : jobs_) job.second->WorkerJoined();
+  } else if (JobRunner* job = FindJob(message.attempt().job())) {
+    job->Hear(message);
+  }
+}
+
+void Coordinator::Lose(std::uint64_t member, const std::string& reason) {
+  const Member lost = std::move(members_.extract(member).mapped());
+  lost.link->Close();
+  if (!lost.info) return;
+  LogWarning("lost the worker {}: {}", lost.info->id(), reason);
+  for (const auto& job : jobs_) job.second->WorkerLost(*lost.info, reason);
+}
+
+void Coordinator::Beat() {
+  scope_.After(kHeartbeatInterval, [this] { Beat(); });
+  proto::ToWorker heartbeat;
+  heartbeat.mutable_heartbeat();
+  for (auto next = members_.begin(); next != members_.end();) {
+    auto& [id, member] = *next++;
+    ++member.silent_beats > kBeatsUntilWorkerIsLost ? Lose(std::uint64_t{id}, "it has been silent for 3 s")
+                                                    : member.link->Send(heartbeat.SerializeAsString(), {});
+  }
+}
+
+void Coordinator::Send(const std::string& incarnation, const proto::ToWorker& message) const {
+  for (const auto& [id, member] : members_) {
+    if (member.info && member.info->incarnation() == incarnation) member.link->Send(message.SerializeAsString(), {});
+  }
+}
+
+}  // namespace weir

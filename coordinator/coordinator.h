@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "coordinator/job_runner.h"
+#include "runtime/net/link.h"
+
+namespace weir {
+
+/// Knows a cluster's workers and jobs. A state machine on the control executor.
+class Coordinator {
+ public:
+  /// Jobs are stored under `jobs_dir`, which the workers must reach by the same path. A `standalone` one serves a `weir
+  /// run`.
+  Coordinator(const std::shared_ptr<Executor>& executor, std::shared_ptr<Storage> storage, std::string jobs_dir,
+              bool standalone);
+  ~Coordinator();
+
+  /// Takes up the jobs of an earlier coordinator. Those that had not ended go on.
+  void Adopt(std::vector<StoredJob> jobs);
+
+  /// A LinkAcceptor for workers.
+  LinkEvents Accept(std::shared_ptr<Link> link);
+
+  /// Calls `answer` once the job is stored, or with the reason why it cannot run.
+  void Submit(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer);
+
+  /// Null if there is none.
+  JobRunner* FindJob(const std::string& name) const;
+  std::vector<JobStatus> Jobs() const;
+  std::vector<proto::WorkerInfo> Workers() const;
+
+ private:
+  struct Member {
+    std::shared_ptr<Link> link;
+    std::optional<proto::WorkerInfo> info;
+    int silent_beats = 0;
+  };
+
+  void Hear(std::uint64_t member, const std::string& header);
+  void Lose(std::uint64_t member, const std::string& reason);
+  void Beat();
+  void Send(const std::string& incarnation, const proto::ToWorker& message) const;
+
+  Scope scope_;
+  JobServices services_;
+  std::map<std::uint64_t, Member> members_;
+  std::uint64_t next_member_ = 0;
+  std::map<std::string, std::unique_ptr<JobRunner>> jobs_;
+  /// Until it is known that they may run, the earlier jobs of their names stand.
+  std::map<std::string, std::unique_ptr<JobRunner>> opening_;
+};
+
+}  // namespace weir

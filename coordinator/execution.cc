@@ -1,0 +1,213 @@
+#include "coordinator/execution.h"
+
+#include <algorithm>
+
+#include "runtime/base/hash.h"
+
+namespace weir {
+namespace {
+
+template <typename Part>
+bool Overlaps(const Part& part, KeyGroupRange groups) {
+  return groups.Overlaps({part.first_group(), part.end_group()});
+}
+
+}  // namespace
+
+// Tasks of one number share a worker, so that only shuffles cross the network.
+Execution::Execution(const JobStore::Attempt& attempt, std::uint32_t parallelism,
+                     std::vector<proto::WorkerInfo> workers, Sender send)
+    : plan_(attempt.job.record.plan(), parallelism),
+      workers_(std::move(workers)),
+      send_(std::move(send)),
+      next_checkpoint_(FirstCheckpointId(attempt.job.record.epoch())) {
+  id_.set_job(plan_.plan().name());
+  id_.set_run(attempt.job.record.run());
+  id_.set_epoch(attempt.job.record.epoch());
+  // Jobs with few tasks are spread over the cluster by their names.
+  std::ranges::rotate(workers_, workers_.begin() + static_cast<std::ptrdiff_t>(Hash(id_.job()) % workers_.size()));
+  workers_.resize(std::min<std::size_t>(workers_.size(), parallelism));
+  if (attempt.job.checkpoint) {
+    restored_ledger_ = attempt.job.checkpoint->ledger();
+    completed_ = attempt.job.checkpoint->completed();
+  }
+
+  std::vector<proto::TaskAssignment> tasks;
+  for (std::uint32_t stage = 0; stage < plan_.stages(); ++stage)
+    std::ranges::move(AssignStage(stage, attempt), std::back_inserter(tasks));
+  task_count_ = tasks.size();
+  for (std::uint32_t worker = 0; worker < workers_.size(); ++worker) {
+    proto::ToWorker message = NewMessage();
+    proto::Deploy& deploy = *message.mutable_deploy();
+    *deploy.mutable_plan() = plan_.plan();
+    deploy.set_parallelism(parallelism);
+    deploy.set_shared_dir(attempt.shared_dir);
+    deploy.mutable_workers()->Assign(workers_.begin(), workers_.end());
+    for (const proto::TaskAssignment& task : tasks) {
+      proto::TaskAssignment& sent = *deploy.add_tasks();
+      if (task.worker() == worker) sent = task;
+      *sent.mutable_id() = task.id();
+      sent.set_worker(task.worker());
+    }
+    send_(workers_[worker].incarnation(), message);
+  }
+}
+
+Execution::~Execution() {
+  proto::ToWorker message = NewMessage();
+  message.mutable_cancel();
+  Broadcast(message);
+}
+
+std::vector<proto::TaskAssignment> Execution::AssignStage(std::uint32_t stage, const JobStore::Attempt& attempt) {
+  std::set<std::string> names;
+  for (const std::uint32_t node : plan_.NodesOf(stage)) names.insert(plan_.node(node).name());
+  const proto::Checkpoint& restored =
+      attempt.job.checkpoint ? *attempt.job.checkpoint : proto::Checkpoint::default_instance();
+  std::vector<proto::TaskAssignment> tasks(plan_.TasksOf(stage));
+  for (std::uint32_t index = 0; index < tasks.size(); ++index) {
+    proto::TaskAssignment& task = tasks[index];
+    task.mutable_id()->set_stage(stage);
+    task.mutable_id()->set_index(index);
+    task.set_worker(WorkerOf(index));
+    const KeyGroupRange groups = plan_.GroupsOf(stage, index);
+    for (const proto::NodeState& state : restored.nodes()) {
+      if (!state.state().empty() && names.contains(state.node()) && Overlaps(state, groups))
+        *task.add_restored() = state;
+    }
+    for (const proto::StoreSnapshot& store : restored.stores()) {
+      if (store.node() == plan_.HeadOf(stage).name() && Overlaps(store, groups)) *task.add_stores() = store;
+    }
+  }
+  if (plan_.HeadOf(stage).inputs().empty()) AssignSplits(stage, attempt, tasks);
+  return tasks;
+}
+
+void Execution::AssignSplits(std::uint32_t stage, const JobStore::Attempt& attempt,
+                             std::vector<proto::TaskAssignment>& tasks) {
+  const std::string& source = plan_.HeadOf(stage).name();
+  std::vector<proto::Split> splits;
+  for (const proto::NodeState& state :
+       (attempt.job.checkpoint ? *attempt.job.checkpoint : proto::Checkpoint::default_instance()).nodes()) {
+    if (state.node() == source) splits.insert(splits.end(), state.splits().begin(), state.splits().end());
+  }
+  std::ranges::sort(splits, {}, &proto::Split::name);
+  if (const auto found = attempt.splits.find(source); found != attempt.splits.end())
+    splits.insert(splits.end(), found->second.begin(), found->second.end());
+  SplitAssigner& assigner = sources_.try_emplace(stage, tasks.size(), sources_.size()).first->second;
+  const std::vector<std::vector<proto::Split>> shares = assigner.Assign(splits);
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    tasks[index].mutable_splits()->Assign(shares[index].begin(), shares[index].end());
+    assigner.SetReading(index, !std::ranges::all_of(shares[index], &proto::Split::ended));
+  }
+  for (proto::TaskAssignment& task : tasks) task.set_readers(assigner.readers());
+}
+
+bool Execution::Uses(const std::string& incarnation) const {
+  return std::ranges::find(workers_, incarnation, &proto::WorkerInfo::incarnation) != workers_.end();
+}
+
+bool Execution::Owns(const proto::ToCoordinator& message) const {
+  return message.attempt().run() == id_.run() && message.attempt().epoch() == id_.epoch();
+}
+
+void Execution::Hear(const proto::ToCoordinator& message) {
+  const TaskKey task{message.task().stage(), message.task().index()};
+  if (message.has_ready() && ready_.insert(task).second && started()) {
+    proto::ToWorker start = NewMessage();
+    start.mutable_start();
+    Broadcast(start);
+  }
+  if (message.has_drained()) drained_.insert(task);
+  if (message.has_metrics()) metrics_[task] = message.metrics();
+  if (message.has_reading()) {
+    SplitAssigner& assigner = sources_.at(task.first);
+    const std::uint32_t before = assigner.readers();
+    assigner.SetReading(task.second, message.reading());
+    if (assigner.readers() != before) UpdateSource(task.first, assigner.Assign({}), true);
+  }
+  const proto::Acknowledgement& acknowledgement = message.acknowledgement();
+  if (!pending_ || acknowledgement.checkpoint() != pending_->id() || !acknowledged_.insert(task).second) return;
+  for (const proto::NodeState& state : acknowledgement.nodes()) {
+    if (!state.state().empty() || !state.splits().empty() || !state.transactions().empty())
+      *pending_->add_nodes() = state;
+  }
+  if (!acknowledgement.store().files().empty()) *pending_->add_stores() = acknowledgement.store();
+  AddLedger(*pending_->mutable_ledger(), acknowledgement.ledger());
+}
+
+void Execution::BeginCheckpoint(bool last) {
+  acknowledged_.clear();
+  pending_.emplace();
+  pending_->set_id(next_checkpoint_++);
+  pending_->set_completed(++completed_);
+  pending_->set_finished(drained());
+  *pending_->mutable_plan() = plan_.plan();
+  *pending_->mutable_ledger() = restored_ledger_;
+  proto::ToWorker message = NewMessage();
+  message.mutable_barrier()->set_checkpoint(pending_->id());
+  message.mutable_barrier()->set_last(last);
+  Broadcast(message);
+}
+
+std::optional<proto::Checkpoint> Execution::TakeCheckpoint() {
+  return acknowledged_.size() == task_count_ ? std::exchange(pending_, std::nullopt) : std::nullopt;
+}
+
+std::vector<std::string> Execution::Laggards() const {
+  std::vector<std::string> heads;
+  for (std::uint32_t stage = 0; stage < plan_.stages(); ++stage) {
+    const auto count = std::distance(acknowledged_.lower_bound({stage, 0}), acknowledged_.lower_bound({stage + 1, 0}));
+    if (count < plan_.TasksOf(stage)) heads.push_back(plan_.HeadOf(stage).ledger_name());
+  }
+  return heads;
+}
+
+void Execution::AddSplits(const Listing& listing) {
+  for (auto& [stage, assigner] : sources_) {
+    if (const auto found = listing.find(plan_.HeadOf(stage).name()); found != listing.end())
+      UpdateSource(stage, assigner.Assign(found->second), false);
+  }
+}
+
+void Execution::UpdateSource(std::uint32_t stage, const std::vector<std::vector<proto::Split>>& shares,
+                             bool all_tasks) {
+  for (std::uint32_t index = 0; index < shares.size(); ++index) {
+    if (shares[index].empty() && !all_tasks) continue;
+    proto::ToWorker message = NewMessage();
+    proto::SourceUpdate& update = *message.mutable_source_update();
+    update.mutable_task()->set_stage(stage);
+    update.mutable_task()->set_index(index);
+    update.mutable_splits()->Assign(shares[index].begin(), shares[index].end());
+    update.set_readers(sources_.at(stage).readers());
+    send_(workers_[WorkerOf(index)].incarnation(), message);
+  }
+}
+
+proto::Ledger Execution::LiveLedger() const {
+  proto::Ledger ledger = restored_ledger_;
+  for (const auto& task : metrics_) AddLedger(ledger, task.second.ledger());
+  return ledger;
+}
+
+// Of the stages that go by event time and have a watermark, the least.
+std::optional<Micros> Execution::Watermark() const {
+  std::optional<Micros> least;
+  for (const auto& [task, metrics] : metrics_) {
+    if (metrics.has_watermark() && !sources_.contains(task.first))
+      least = std::min(least.value_or(kEndOfTime), metrics.watermark());
+  }
+  return least;
+}
+
+proto::ToWorker Execution::NewMessage() const {
+  proto::ToWorker message;
+  *message.mutable_attempt() = id_;
+  return message;
+}
+
+void Execution::Broadcast(const proto::ToWorker& message) const {
+  for (const proto::WorkerInfo& worker : workers_) send_(worker.incarnation(), message);
+}
+
+}  // namespace weir

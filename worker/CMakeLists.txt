@@ -1,0 +1,2 @@
+weir_library(worker)
+target_link_libraries(weir_worker PUBLIC weir_runtime)
