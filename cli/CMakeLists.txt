@@ -1,0 +1,6 @@
+weir_library(cli)
+target_link_libraries(weir_cli PUBLIC weir_api weir_coordinator weir_worker)
+
+add_executable(weir main.cc)
+target_link_libraries(weir PRIVATE weir_cli CLI11::CLI11)
+target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")

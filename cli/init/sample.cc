@@ -1,0 +1,138 @@
+#include "cli/init/sample.h"
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "operators/connectors/file/file_listing.h"
+#include "operators/connectors/file/source_file.h"
+#include "operators/formats/csv_scanner.h"
+#include "operators/formats/format_settings.h"
+#include "operators/formats/record_builder.h"
+#include "operators/formats/text_stream.h"
+
+namespace weir {
+namespace {
+
+namespace json = boost::json;
+using Shape = SampledField::Shape;
+
+constexpr std::size_t kSampleBytes = 8 << 20;
+constexpr std::size_t kMaxFields = 1000;
+constexpr std::size_t kMaxDepth = 8;
+constexpr std::size_t kRecordsToFindShape = 200;
+
+std::string ReadStart(const std::string& path, const std::string& encoding) {
+  proto::FileSplit split;
+  split.set_path(path);
+  PeekableStream text(OpenText(SourceFile::Open(split, proto::FileSource::NO)->Bytes(), path, encoding, false));
+  return std::string(text.Peek(kSampleBytes));
+}
+
+void AddValue(SampledField& field, const json::value& value, std::size_t depth);
+
+void AddMembers(std::vector<SampledField>& fields, const json::object& object, std::size_t depth) {
+  for (const auto& member : object) {
+    auto field = std::ranges::find(fields, std::string_view(member.key()), &SampledField::name);
+    if (field == fields.end() && (fields.size() == kMaxFields || member.key().empty())) continue;
+    if (field == fields.end()) field = fields.insert(field, {.name = member.key()});
+    AddValue(*field, member.value(), depth);
+  }
+}
+
+void AddValue(SampledField& field, const json::value& value, std::size_t depth) {
+  if (value.is_null()) return;
+  const Shape shape = value.is_object() ? Shape::kObject : value.is_array() ? Shape::kArray : Shape::kPlain;
+  field.shape = (field.present++ > 0 && field.shape != shape) || depth == kMaxDepth ? Shape::kMixed : shape;
+  if (field.shape == Shape::kObject) AddMembers(field.children, value.as_object(), depth + 1);
+  if (field.shape == Shape::kArray) {
+    field.children.resize(1);
+    for (const json::value& element : value.as_array()) AddValue(field.children[0], element, depth + 1);
+  }
+  if (field.shape != Shape::kPlain) return;
+  field.quoted = field.quoted || value.is_string();
+  field.values.push_back(value.is_string() ? std::string(value.as_string()) : json::serialize(value));
+}
+
+void SampleJson(std::string_view text, Sample& sample) {
+  ForEachLine(text, [&](std::string_view line, std::uint32_t) {
+    boost::system::error_code malformed;
+    const json::value record = json::parse(line, malformed);
+    if (!record.is_object()) return;
+    ++sample.rows;
+    AddMembers(sample.fields, record.as_object(), 0);
+  });
+}
+
+struct CsvShape {
+  char delimiter = ',';
+  std::size_t cells = 1;
+  std::size_t records = 0;
+};
+
+// The delimiter that gives the most records the same number of cells, and more than one. Of equals, the one that
+// gives the most cells.
+CsvShape FindShape(std::string_view text) {
+  CsvShape best;
+  for (const char delimiter : kCsvDelimiters) {
+    std::map<std::size_t, std::size_t> records_by_cells;
+    CsvScanner scanner(text, delimiter);
+    for (std::size_t i = 0; i < kRecordsToFindShape && scanner.Next(); ++i)
+      records_by_cells[scanner.cells().size()] += scanner.IsBlank() ? 0 : 1;
+    for (const auto& [cells, records] : records_by_cells) {
+      if (cells > 1 && records > 0 && std::tie(records, cells) > std::tie(best.records, best.cells))
+        best = {delimiter, cells, records};
+    }
+  }
+  return best;
+}
+
+void SampleCsv(std::string_view text, Sample& sample) {
+  const CsvShape shape = FindShape(text);
+  for (CsvScanner scanner(text, shape.delimiter); scanner.Next();) {
+    const std::vector<std::string_view>& cells = scanner.cells();
+    if (scanner.IsBlank() || cells.size() != shape.cells || scanner.record().starts_with("sep=")) continue;
+    if (sample.fields.empty()) {
+      // A spreadsheet pads a title with empty cells.
+      const auto named = std::ranges::count_if(cells, [](std::string_view cell) { return !Trim(cell).empty(); });
+      if (named == 1 && cells.size() > 1 && !Trim(cells[0]).empty()) continue;
+      for (const std::string_view cell : cells) sample.fields.push_back({.name = std::string(TrimHeader(cell))});
+      continue;
+    }
+    ++sample.rows;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (Trim(cells[i]).empty()) continue;
+      sample.fields[i].values.emplace_back(Trim(cells[i]));
+      ++sample.fields[i].present;
+    }
+  }
+  // A column with no name, or with another's, cannot be asked for.
+  std::map<std::string, int> uses;
+  for (const SampledField& field : sample.fields) ++uses[field.name];
+  std::erase_if(sample.fields, [&](const SampledField& field) { return field.name.empty() || uses[field.name] > 1; });
+}
+
+}  // namespace
+
+Sample SampleFile(const std::string& path) {
+  if (!FileFacts::Of(path)) Throw(Fault::kInvalid, "{} is not a file", path);
+  Sample sample;
+  std::string text = ReadStart(path, "");
+  sample.other_encoding = !IsUtf8(text.size() < kSampleBytes ? text : text.substr(0, text.rfind('\n')));
+  if (sample.other_encoding) text = ReadStart(path, "windows-1252");
+  sample.whole = text.size() < kSampleBytes;
+  if (!sample.whole) text.resize(text.rfind('\n') + 1);
+  if (text.find('\0') != std::string::npos || !IsUtf8(text))
+    Throw(Fault::kInvalid, "{} is not text; Weir reads JSON Lines and CSV", path);
+  const std::string_view start = Trim(text).substr(0, 1);
+  sample.format = start == "{" ? proto::Format::JSON
+                               : FormatOfName(path).value_or(start == "[" ? proto::Format::JSON : proto::Format::CSV);
+  sample.format == proto::Format::JSON ? SampleJson(text, sample) : SampleCsv(text, sample);
+  if (!sample.fields.empty()) return sample;
+  if (sample.format == proto::Format::CSV || start.empty())
+    Throw(Fault::kInvalid, "{} has no header and no rows to learn from", path);
+  Throw(Fault::kInvalid, "{} has no line that is a whole JSON object; jq -c '{}' turns such JSON into JSON Lines", path,
+        start == "[" ? ".[]" : ".");
+}
+
+}  // namespace weir

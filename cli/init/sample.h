@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "operators/formats/format.pb.h"
+#include "runtime/config/setting.h"
+
+namespace weir {
+
+/// The values that one field had in the first rows of a file, as text.
+struct SampledField {
+  enum class Shape { kPlain, kArray, kObject, kMixed };
+
+  std::string name;
+  Shape shape = Shape::kPlain;
+  /// Those that are not NULL.
+  Words values;
+  /// Whether any of them was a JSON string, whose digits are then no number.
+  bool quoted = false;
+  /// How often it had a value of any shape.
+  std::size_t present = 0;
+  /// An object's fields, or one for an array's elements.
+  std::vector<SampledField> children;
+};
+
+struct Sample {
+  proto::Format::Kind format = proto::Format::JSON;
+  /// Set if the text is not UTF-8.
+  bool other_encoding = false;
+  std::size_t rows = 0;
+  /// Whether the rows are all that the file has.
+  bool whole = false;
+  std::vector<SampledField> fields;
+};
+
+/// Reads up to 8 MiB of a file. Throws an invalid-input error if it is neither JSON Lines nor CSV with a header.
+Sample SampleFile(const std::string& path);
+
+}  // namespace weir

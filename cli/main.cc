@@ -1,0 +1,212 @@
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/options.h"
+#include "cli/output.h"
+#include "runtime/base/text.h"
+#include "runtime/task/plan_view.h"
+
+namespace weir {
+namespace {
+
+using Command = int (*)(const Options&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "weir " WEIR_VERSION);
+    app_.require_subcommand(1);
+    AddCommonFlags(app_);
+    AddJobFileCommands();
+    AddJobCommands();
+    AddClusterCommands();
+    AddDaemons();
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      ReadAssignments();
+      return command_(options_);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      const Words words(argv + 1, argv + argc);
+      if (words.empty()) fmt::print(stderr, "{}", app_.help());
+      PrintError(Explain(error, words), std::ranges::find(words, "--json") != words.end());
+      return kExitWrongCall;
+    } catch (...) {
+      const Error error = Error::From(std::current_exception());
+      PrintError(error.what(), options_.json);
+      return error.fault() == Fault::kInvalid ? kExitWrongCall : kExitFailed;
+    }
+  }
+
+ private:
+  void AddCommonFlags(CLI::App& command) {
+    command.add_option("--state-dir", options_.state_dir, "Where state is kept, and the local cluster is found")
+        ->capture_default_str();
+    command.add_flag("--json", options_.json, "Make standard output one JSON document");
+  }
+
+  CLI::App& Add(CLI::App& parent, const std::string& name, const std::string& description, Command command) {
+    CLI::App& added = *parent.add_subcommand(name, description);
+    added.callback([this, command] { command_ = command; });
+    AddCommonFlags(added);
+    return added;
+  }
+
+  CLI::App& TakingJobFile(CLI::App& command) {
+    command.add_option("JOB", options_.job.path, "A job file")->required();
+    command.add_option("--set", assignments_, "A value for ${NAME} in the job")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
+        ->check(CLI::Range(1U, kMaxParallelism));
+    command.add_option("--name", options_.job.name, "Another name for the job");
+    command.add_flag("--batch", options_.job.batch, "A backfill: no row is late, and each result is written once");
+    return command;
+  }
+
+  CLI::App& StartingWorkers(CLI::App& command) {
+    command.add_option("--workers", options_.workers, "Worker processes")
+        ->check(CLI::Range(1, kMaxLocalWorkers))
+        ->capture_default_str();
+    return WithMemory(command);
+  }
+
+  CLI::App& WithMemory(CLI::App& command) {
+    command.add_option("--memory", options_.memory, "For each worker's state, beyond which it goes to disk")
+        ->capture_default_str();
+    return command;
+  }
+
+  CLI::App& ReachingCluster(CLI::App& command) {
+    command.add_option("--coordinator", options_.coordinator, "A coordinator's URL, in place of the local cluster's");
+    return WithToken(command);
+  }
+
+  CLI::App& WithToken(CLI::App& command) {
+    command.add_option("--token-file", options_.token_file,
+                       "The cluster's token (default: $WEIR_TOKEN, or the file token in the state directory)");
+    return command;
+  }
+
+  void WithFresh(CLI::App& command) {
+    command.add_flag("--fresh", options_.fresh, "First remove the job's earlier state and part files");
+  }
+
+  void AddJobFileCommands() {
+    WithFresh(StartingWorkers(
+        TakingJobFile(Add(app_, "run", "Run a job on a cluster of its own, or resume it", RunCommand))));
+    TakingJobFile(Add(app_, "check", "Find what is wrong with a job", CheckCommand));
+    TakingJobFile(Add(app_, "explain", "Show a job's plan, and what can make its answer vary", ExplainCommand));
+    StartingWorkers(
+        TakingJobFile(Add(app_, "profile", "Measure how late a job's rows are, and advise a delay", ProfileCommand)))
+        .add_option("--for", options_.duration,
+                    "How long to measure (default: to the end, or 1m for input that has none)");
+    CLI::App& init = Add(app_, "init", "Write a job for a data file", InitCommand);
+    init.add_option("FILE", options_.subject, "JSON Lines or CSV")->required();
+    init.add_option("-o,--output", options_.output,
+                    "The job file to write, or - to only print it (default: named after FILE)");
+  }
+
+  void AddJobCommands() {
+    WithFresh(
+        ReachingCluster(TakingJobFile(Add(app_, "submit", "Start a job on a cluster, or resume it", SubmitCommand))));
+    ReachingCluster(Add(app_, "jobs", "List a cluster's jobs", JobsCommand));
+    for (CLI::App* command : {&Add(app_, "status", "Show a job's state and ledger", StatusCommand),
+                              &Add(app_, "wait", "Wait for a job to end", WaitCommand),
+                              &Add(app_, "cancel", "End a job, which keeps its last checkpoint", CancelCommand)}) {
+      ReachingCluster(*command).add_option("NAME", options_.subject, "The job's name")->required();
+    }
+  }
+
+  void AddClusterCommands() {
+    CLI::App& cluster = *app_.add_subcommand("cluster", "A local cluster in the background");
+    cluster.require_subcommand(1);
+    AddCommonFlags(cluster);
+    StartingWorkers(Add(cluster, "start", "Start it", ClusterStartCommand))
+        .add_option("--port", options_.port, "The coordinator's port, or 0 for any free one (default: 8081)")
+        ->check(CLI::Range(0, 65'535));
+    ReachingCluster(Add(cluster, "status", "Show its processes", ClusterStatusCommand));
+    Add(cluster, "stop", "Stop it; its jobs go on when it is started again", ClusterStopCommand);
+    Add(cluster, "kill-worker", "Kill a worker with SIGKILL; another takes its place", KillWorkerCommand)
+        .add_option("ID", options_.subject, "Which (default: any)");
+    Add(cluster, "add-worker", "Start one more worker", AddWorkerCommand);
+  }
+
+  void AddDaemons() {
+    CLI::App& coordinator = WithToken(Add(app_, "coordinator", "Be a cluster's coordinator", CoordinatorCommand));
+    coordinator.add_option("--listen", options_.listen, "For the HTTP API and the workers (default: 127.0.0.1:8081)")
+        ->type_name("HOST:PORT");
+    coordinator.add_option("--port", options_.port, "Short for --listen 127.0.0.1:PORT")
+        ->check(CLI::Range(0, 65'535))
+        ->excludes("--listen");
+    // These three are how a supervisor starts one.
+    coordinator.add_option("--listener-fd", options_.listener_fd)->group("");
+    coordinator.add_option("--jobs-dir", options_.jobs_dir)->group("");
+    coordinator.add_flag("--standalone", options_.standalone)->group("");
+
+    CLI::App& worker = WithMemory(ReachingCluster(Add(app_, "worker", "Be a worker of a cluster", WorkerCommand)));
+    worker.add_option("--id", options_.worker_id, "Its name (default: made from its process id)");
+    worker.add_option("--listen", options_.listen, "Where other workers reach it (default: 127.0.0.1:0)")
+        ->type_name("HOST:PORT");
+    worker.add_option("--cores", options_.cores, "Its share of a job's default parallelism (default: all cores)")
+        ->check(CLI::Range(1, 1024));
+    for (CLI::App* daemon : {&coordinator, &worker})
+      daemon->add_option("--log-file", options_.log_file, "A log that is rotated, in place of standard error");
+  }
+
+  void ReadAssignments() {
+    for (const std::string& assignment : assignments_) {
+      const std::size_t equals = assignment.find('=');
+      if (equals == 0 || equals == std::string::npos)
+        Throw(Fault::kInvalid, "--set takes NAME=VALUE, not {}", Quote(assignment));
+      options_.job.variables[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+    }
+  }
+
+  std::string Explain(const CLI::ParseError& error, const Words& words) const {
+    const CLI::App* reached = &app_;
+    while (!reached->get_subcommands().empty()) reached = reached->get_subcommands()[0];
+    Words choices;
+    for (const CLI::App* command : reached->get_subcommands(nullptr)) choices.push_back(command->get_name());
+    for (const CLI::Option* option : reached->get_options()) {
+      if (!option->get_group().empty() && !option->get_lnames().empty())
+        choices.push_back("--" + option->get_lnames()[0]);
+    }
+    const Words extra = app_.remaining(true);
+    if (!extra.empty()) return fmt::format("weir does not take {} here{}", Quote(extra[0]), Suggest(extra[0], choices));
+    return words.empty() ? "name a command" : fmt::format("{}; see --help", error.what());
+  }
+
+  CLI::App app_{"Weir, a stream processor that gives the same answer at any parallelism and after any crash.", "weir"};
+  Options options_;
+  Words assignments_;
+  Command command_ = nullptr;
+};
+
+// Each split, sink file and state file takes a descriptor.
+void RaiseFileLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+}  // namespace weir
+
+int main(int argc, char** argv) try {
+  prctl(PR_SET_NAME, "weir");
+  // A closed pipe and a file that is too large are errors to report.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  weir::RaiseFileLimit();
+  return weir::CommandLine().Run(argc, argv);
+} catch (...) {
+  return weir::kExitFailed;  // Even the error could not be printed.
+}

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+
+#include "api/job_file.h"
+
+namespace weir {
+
+/// Every flag and argument. A command reads those that main.cc gives it.
+struct Options {
+  std::string state_dir = ".weir";
+  bool json = false;
+
+  JobFile job;
+  bool fresh = false;
+  /// A job's name, a worker's id, or a data file.
+  std::string subject;
+  std::string output;
+  std::string duration;
+
+  std::string coordinator;
+  std::string token_file;
+  int workers = 1;
+  int port = -1;
+  std::string memory = "512MB";
+
+  // For the daemons.
+  std::string listen;
+  int listener_fd = -1;
+  std::string jobs_dir;
+  bool standalone = false;
+  std::string worker_id;
+  int cores = 0;
+  std::string log_file;
+};
+
+/// Exit statuses.
+constexpr int kExitDone = 0;
+constexpr int kExitFailed = 1;
+constexpr int kExitWrongCall = 2;
+constexpr int kExitInterrupted = 130;
+
+constexpr int kMaxLocalWorkers = 64;
+
+int RunCommand(const Options& options);
+int CheckCommand(const Options& options);
+int ExplainCommand(const Options& options);
+int ProfileCommand(const Options& options);
+int InitCommand(const Options& options);
+
+int SubmitCommand(const Options& options);
+int JobsCommand(const Options& options);
+int StatusCommand(const Options& options);
+int WaitCommand(const Options& options);
+int CancelCommand(const Options& options);
+
+int ClusterStartCommand(const Options& options);
+int ClusterStatusCommand(const Options& options);
+int ClusterStopCommand(const Options& options);
+int KillWorkerCommand(const Options& options);
+int AddWorkerCommand(const Options& options);
+
+int CoordinatorCommand(const Options& options);
+int WorkerCommand(const Options& options);
+
+}  // namespace weir

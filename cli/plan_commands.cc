@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "cli/options.h"
+#include "cli/output.h"
+#include "planner/explanation.h"
+#include "runtime/base/text.h"
+
+namespace weir {
+namespace {
+
+namespace json = boost::json;
+
+PlannedJob Plan(const Options& options) { return options.job.Plan(options.job.Read(), "standard input"); }
+
+json::object NodeJson(const Explanation::Node& node) {
+  json::object columns;
+  for (const Field& field : node.columns) columns[field.name] = field.type.ToString();
+  return {{"name", node.name},
+          {"kind", node.kind},
+          {"from", ToJsonArray(node.from)},
+          {"stage", node.stage + 1},
+          {"does", node.summary},
+          {"columns", std::move(columns)},
+          {"unread_columns", ToJsonArray(node.unread_columns)},
+          {"revises", node.revises},
+          {"varies", ToJsonArray(node.variations)}};
+}
+
+std::string DescribeNode(const Explanation::Node& node) {
+  std::string text =
+      fmt::format("  {}{}{}\n    {}\n", node.name, node.from.empty() ? "" : " <- ", Join(node.from), node.summary);
+  if (!node.columns.empty())
+    text += fmt::format("    gives {}{}\n", node.revises ? "a changelog of " : "", ToString(node.columns));
+  if (!node.unread_columns.empty()) text += fmt::format("    nothing after it reads {}\n", Join(node.unread_columns));
+  return text;
+}
+
+std::string Describe(const std::string& name, const Explanation& explanation) {
+  std::string text = "job " + name + "\n";
+  for (std::uint32_t stage = 0; stage < explanation.stages.size(); ++stage) {
+    text += fmt::format("\nstage {}: {}\n", stage + 1, explanation.stages[stage]);
+    for (const Explanation::Node& node : explanation.nodes) text += node.stage == stage ? DescribeNode(node) : "";
+  }
+  std::string variations;
+  for (const Explanation::Node& node : explanation.nodes) {
+    for (const std::string& variation : node.variations) variations += fmt::format("  {}: {}\n", node.name, variation);
+  }
+  if (variations.empty())
+    return text + "\nSame input, same answer: only the order of the rows can vary between runs.\n";
+  return text + "\nBeside the order of the rows, these can vary between runs:\n" + variations;
+}
+
+}  // namespace
+
+int CheckCommand(const Options& options) {
+  const PlannedJob job = Plan(options);
+  const Words warnings = job.Warnings();
+  PrintWarnings(warnings);
+  if (options.json) {
+    PrintJson(json::object{{"name", job.plan.name()}, {"valid", true}, {"warnings", ToJsonArray(warnings)}});
+  } else {
+    Print(fmt::format("{} is a valid job{}\n", options.job.path,
+                      warnings.empty() ? "" : ", with " + Plural(std::ssize(warnings), "warning")));
+  }
+  return kExitDone;
+}
+
+int ExplainCommand(const Options& options) {
+  const PlannedJob job = Plan(options);
+  const Explanation explanation = Explain(job);
+  PrintWarnings(job.Warnings());
+  json::array nodes;
+  for (const Explanation::Node& node : explanation.nodes) nodes.emplace_back(NodeJson(node));
+  options.json ? PrintJson(json::object{{"name", job.plan.name()},
+                                        {"stages", ToJsonArray(explanation.stages)},
+                                        {"nodes", std::move(nodes)},
+                                        {"warnings", ToJsonArray(job.Warnings())}})
+               : Print(Describe(job.plan.name(), explanation));
+  return kExitDone;
+}
+
+}  // namespace weir

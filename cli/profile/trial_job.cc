@@ -1,0 +1,97 @@
+#include "cli/profile/trial_job.h"
+
+#include <algorithm>
+
+#include "runtime/time/duration.h"
+
+namespace weir {
+namespace {
+
+using Role = NodeKind::Role;
+
+Setting Text(const std::string& text) { return {.shape = Setting::Shape::kText, .text = text}; }
+
+// Adds the key if it is not there.
+Setting& Entry(Setting& map, const std::string& key) {
+  const auto found = std::ranges::find(map.children, key, &Setting::key);
+  return found != map.children.end() ? *found
+                                     : map.children.emplace_back(Setting{.shape = Setting::Shape::kMap, .key = key});
+}
+
+void Put(Setting& map, const std::string& key, Setting value) {
+  value.key = key;
+  Entry(map, key) = std::move(value);
+}
+
+}  // namespace
+
+TrialJob::TrialJob(const Setting& job, const JobGraph& graph, const std::map<std::string, std::vector<Micros>>& delays)
+    : graph_(graph), settings_{.shape = Setting::Shape::kMap} {
+  for (const JobGraph::Node& node : graph.nodes) numbers_.emplace(node.name, numbers_.size());
+  Put(settings_, "sources", job.Get("sources"));
+  for (Setting& source : Entry(settings_, "sources").children) Put(source, "on_malformed", Text("skip"));
+
+  Names as_set;
+  for (const auto& [source, trials] : delays) {
+    AddOperator(HistogramOf(source), source, "histogram", "true");
+    const std::optional<Micros> own = DelayOf(job, source);
+    if (!own) continue;
+    Put(Entry(Entry(Entry(settings_, "sources"), source), "time"), "out_of_orderness", Text("0"));
+    AddOperator(as_set[source] = fmt::format("#{} as set", numbers_.at(source)), source, "delay", FormatDuration(*own));
+  }
+  for (const JobGraph::Node& node : graph.nodes) {
+    if (node.role != Role::kSource) AddCopy(job, node, node.name, as_set);
+  }
+  for (const auto& [source, trials] : delays) {
+    for (std::size_t trial = 0; trial < trials.size(); ++trial) {
+      Names copies{{source, CopyOf(source, source, trial)}};
+      AddOperator(copies[source], source, "delay", FormatDuration(trials[trial]));
+      for (const JobGraph::Node& node : graph.nodes) {
+        if (std::ranges::none_of(node.inputs,
+                                 [&](JobGraph::Port port) { return copies.contains(graph.nodes[port.node].name); }))
+          continue;
+        Names renamed = copies;
+        renamed.insert(as_set.begin(), as_set.end());
+        AddCopy(job, node, copies[node.name] = CopyOf(node.name, source, trial), renamed);
+      }
+    }
+  }
+}
+
+std::string TrialJob::HistogramOf(const std::string& source) const {
+  return fmt::format("#{} histogram", numbers_.at(source));
+}
+
+std::string TrialJob::CopyOf(const std::string& node, const std::string& source, std::size_t trial) const {
+  return fmt::format("#{} in trial {} of #{}", numbers_.at(node), trial, numbers_.at(source));
+}
+
+std::optional<Micros> TrialJob::DelayOf(const Setting& job, const std::string& source) {
+  const Setting& time = job.Get("sources").Get(source).Get("time");
+  return time.Find("punctuation") != nullptr ? std::nullopt : std::optional(time.DurationOr("out_of_orderness", 0));
+}
+
+// A sink becomes one that only counts. It stays so that the job reads the same columns, and sets the same rows aside.
+void TrialJob::AddCopy(const Setting& job, const JobGraph::Node& node, const std::string& name, const Names& renamed) {
+  Setting copy =
+      node.role == Role::kSink ? Setting{.shape = Setting::Shape::kMap} : job.Get("operators").Get(node.name);
+  if (node.role == Role::kSink) Put(copy, "connector", Text("blackhole"));
+  Setting from{.shape = Setting::Shape::kList};
+  for (const JobGraph::Port port : node.inputs) {
+    const JobGraph::Node& input = graph_.nodes[port.node];
+    const bool stays = !renamed.contains(input.name) || (input.role == Role::kSource && port.output > 0);
+    from.children.push_back(
+        Text((stays ? input.name : renamed.at(input.name)) + graph_.NameOf(port).substr(input.name.size())));
+  }
+  Put(copy, "from", std::move(from));
+  Put(Entry(settings_, node.role == Role::kSink ? "sinks" : "operators"), name, std::move(copy));
+}
+
+void TrialJob::AddOperator(const std::string& name, const std::string& from, const std::string& kind,
+                           const std::string& value) {
+  Setting& node = Entry(Entry(settings_, "operators"), name);
+  Put(node, "from", Text(from));
+  Put(node, kind, Text(value));
+}
+
+}  // namespace weir

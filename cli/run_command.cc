@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "cli/local_run.h"
+#include "cli/output.h"
+#include "operators/registry.h"
+
+namespace weir {
+
+int RunCommand(const Options& options) {
+  const Setting settings = options.job.Read();
+  const ClusterFolder folder = ClusterFolder::OfRun(options.state_dir, options.job.NameIn(settings));
+  const PlannedJob job = options.job.Plan(settings, LocalRun::SpoolPath(folder));
+  PrintWarnings(job.Warnings());
+  // Printed rows have standard output, and the terminal, to themselves.
+  const bool prints = std::ranges::any_of(
+      job.graph.nodes, [](const JobGraph::Node& node) { return node.draft.kind == PrintSinkKind().name; });
+
+  boost::json::object status;
+  double seconds = 0;
+  bool resumable = false;
+  bool interrupted = false;
+  {
+    ProgressLine progress(!prints);
+    LocalRun run(options, folder, ClusterFolder(options.state_dir).JobsDir());
+    resumable = !run.FeedStandardInput(job);
+    proto::Submission submission;
+    *submission.mutable_plan() = job.plan;
+    submission.set_start(options.fresh ? proto::Submission::FRESH
+                         : resumable   ? proto::Submission::RESUME
+                                       : proto::Submission::ANEW);
+    status = run.Drive(submission, progress);
+    seconds = progress.Seconds();
+    interrupted = run.interrupted() && status.at("state") == "STOPPED";
+  }
+  if (status.at("done_already").as_bool())
+    PrintAside("The job has finished already, with this plan and input; add --fresh to run it again.\n");
+  const int exit_status = Summarize(status, options, seconds, prints);
+  if (interrupted && resumable) PrintAside("Run it again to resume.\n");
+  return interrupted ? kExitInterrupted : exit_status;
+}
+
+}  // namespace weir
