@@ -1,0 +1,2 @@
+add_executable(generate_bids generate_bids.cc)
+target_link_libraries(generate_bids PRIVATE weir_runtime)

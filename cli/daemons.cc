@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -60,6 +61,9 @@ int CoordinatorCommand(const Options& options) {
 }
 
 int WorkerCommand(const Options& options) {
+  // Blocks of text come and go by the thousand. By default each would be mapped anew, and fault in page by page.
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   const std::string id = options.worker_id.empty() ? fmt::format("worker-{}", getpid()) : options.worker_id;
   CheckJobName(id);
   StartLog(id, options.log_file);

@@ -22,7 +22,7 @@ class JsonReader::Walker {
   bool Walk(std::string_view text, std::string& complaint, Read read) {
     thread_local json::parser parser;
     complaint_ = &complaint;
-    end_ = text.data() + text.size();
+
     json::document document;
     if (!Ok(parser.iterate(text.data(), text.size(), text.size() + kTextPadding).get(document)) || !read(document))
       return false;
@@ -32,11 +32,11 @@ class JsonReader::Walker {
   bool Record(json::document& document, const FieldReader& fields, Column& row, std::size_t size) {
     json::object object;
     if (!Ok(document.get_object().get(object))) return false;
-    std::size_t place = 0;
     for (auto member : object) {
       json::field field;
-      const FieldReader* reader = nullptr;
-      if (!Ok(std::move(member).get(field)) || !FindByPlace(field, place++, fields, reader)) return false;
+      std::string_view name;
+      if (!Ok(std::move(member).get(field)) || !Ok(field.unescaped_key().get(name))) return false;
+      const FieldReader* reader = Find(fields, name);
       if (reader != nullptr && !Member(field.value(), *reader, row.child(reader - fields.children.data()), size))
         return false;
     }
@@ -49,14 +49,6 @@ class JsonReader::Walker {
   }
 
  private:
-  // The key that the last record had at one place, as written and with its closing quote.
-  struct Expected {
-    std::string key;
-    const FieldReader* reader = nullptr;
-  };
-
-  static constexpr std::size_t kMaxExpected = 1024;
-
   bool Complain(std::string complaint) {
     *complaint_ = std::move(complaint);
     return false;
@@ -73,24 +65,6 @@ class JsonReader::Walker {
   static const FieldReader* Find(const FieldReader& row, std::string_view name) {
     const auto found = std::ranges::find(row.children, name, &FieldReader::name);
     return found != row.children.end() && found->used ? &*found : nullptr;
-  }
-
-  // Records mostly have their keys in one order, so one comparison finds each.
-  bool FindByPlace(json::field& field, std::size_t place, const FieldReader& fields, const FieldReader*& reader) {
-    const std::string_view written(field.key().raw(), end_);
-    if (place < expected_.size() && written.starts_with(expected_[place].key)) [[likely]] {
-      reader = expected_[place].reader;
-      return true;
-    }
-    std::string_view name;
-    if (!Ok(field.unescaped_key().get(name))) return false;
-    reader = Find(fields, name);
-    if (place >= kMaxExpected) return true;
-    std::size_t length = 0;
-    while (written[length] != '"') length += written[length] == '\\' ? 2 : 1;
-    expected_.resize(std::max(expected_.size(), place + 1));
-    expected_[place] = {std::string(written.substr(0, length + 1)), reader};
-    return true;
   }
 
   // Of a key that is there twice, the last counts.
@@ -174,8 +148,7 @@ class JsonReader::Walker {
   }
 
   std::vector<std::string> null_values_;
-  std::vector<Expected> expected_;
-  const char* end_ = nullptr;
+
   std::string* complaint_ = nullptr;
 };
 

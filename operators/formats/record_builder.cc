@@ -11,7 +11,8 @@ constexpr std::size_t kTypicalRecordBytes = 128;
 FieldReader ReaderOf(const Field& field, const std::string& path, const std::string& format, const TimeZone& zone) {
   // A date is the same in every zone.
   FieldReader reader{field.name, path, field.type,
-                     ValueParser(field.type, {format, field.type == TypeKind::kDate ? TimeZone() : zone})};
+                     ValueParser(field.type, {format, field.type == TypeKind::kDate ? TimeZone() : zone}),
+                     !format.empty()};
   for (const Field& child : field.type.children()) {
     reader.children.push_back(
         ReaderOf(child, field.type.kind() == TypeKind::kRow ? path + "." + child.name : path, format, zone));

@@ -17,6 +17,7 @@ struct FieldReader {
   std::string path;
   Type type;
   ValueParser parser;
+  bool has_format = false;
   bool used = true;
   std::vector<FieldReader> children;
 

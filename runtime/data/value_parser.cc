@@ -2,7 +2,6 @@
 
 #include <fast_float/fast_float.h>
 
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -31,6 +30,21 @@ std::optional<double> ParseDouble(std::string_view text) {
   return value;
 }
 
+// Plain digits, too few to overflow.
+template <typename T>
+bool ParseShortInteger(std::string_view text, T& value) {
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  if (text.empty() || text.size() > std::numeric_limits<T>::digits10) return false;
+  T size = 0;
+  for (const char c : text) {
+    if (!IsDigit(c)) return false;
+    size = size * 10 + (c - '0');
+  }
+  value = negative ? -size : size;
+  return true;
+}
+
 template <typename T>
 bool AppendIfPresent(const std::optional<T>& value, Column& into) {
   if (value) into.Append(*value);
@@ -42,8 +56,7 @@ bool AppendIfPresent(const std::optional<T>& value, Column& into) {
 template <typename T>
 bool ValueParser::AppendInteger(std::string_view text, Column& into) const {
   T value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  if (!ParseShortInteger(text, value)) {
     Int128 wide = 0;
     if (ParseDecimal(text, kMaxDecimalDigits, 0, Rounding::kRefuse, wide) != DecimalParse::kOk ||
         wide < std::numeric_limits<T>::min() || wide > std::numeric_limits<T>::max()) {
