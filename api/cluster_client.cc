@@ -31,7 +31,7 @@ ErrorCode Exchange(const Address& address, const http::request<http::string_body
   boost::beast::flat_buffer buffer;
   const auto await = [&](auto start) {
     if (result) return;
-    start([&](const ErrorCode& error, auto) { result = error; });
+    start([&](const ErrorCode& error, const auto&) { result = error; });
     for (context.restart(); context.run_for(kWaitStep), !context.stopped();) {
       if (while_waiting) while_waiting();
     }

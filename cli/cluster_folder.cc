@@ -41,7 +41,7 @@ std::optional<ClusterFolder> ClusterFolder::FindRunning(const std::string& state
     if (const ClusterFolder run = OfRun(state_dir, name); (job.empty() || name == job) && run.Running())
       runs.push_back(run);
   }
-  const ClusterFolder own(state_dir);
+  ClusterFolder own(state_dir);
   if (own.Running() && (job.empty() || runs.empty())) return own;
   return runs.size() == 1 ? std::optional(runs[0]) : std::nullopt;
 }

@@ -192,7 +192,7 @@ void JobRunner::CheckTimeout(std::uint64_t checkpoint, Instant deadline) {
 void JobRunner::Complete(proto::Checkpoint checkpoint) {
   // The tasks have nothing more to give, so their loss no longer matters.
   if (last_checkpoint_) execution_.reset();
-  const auto completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint));
+  auto completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint));
   Durably(
       [completed](JobStore& store) {
         store.Complete(*completed);

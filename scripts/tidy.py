@@ -12,7 +12,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weir" / "tidy"
-TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option"]
+# Clang does not know all of GCC's warnings, and finds calls in GCC 12's own library deprecated.
+CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
+TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), *(f"--extra-arg={flag}" for flag in CLANG_FLAGS)]
 
 
 def output_of(command: list[str]) -> str:

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cc)
+add_executable(weir_tests ${sources})
+target_link_libraries(weir_tests PRIVATE weir_api weir_coordinator weir_worker GTest::gmock_main)
+if(NOT WEIR_SANITIZE)
+  # Optimising the tests themselves would only slow the build.
+  target_compile_options(weir_tests PRIVATE -O0)
+endif()
+gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
+
+# These drive real processes, as a user does.
+set(WEIR_PYTEST pytest-3 CACHE STRING "The command of pytest")
+file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py)
+foreach(suite IN LISTS suites)
+  get_filename_component(name ${suite} NAME_WE)
+  add_test(NAME cli.${name} COMMAND ${CMAKE_COMMAND} -E env WEIR=$<TARGET_FILE:weir> WEIR_SANITIZE=${WEIR_SANITIZE}
+                                    ${WEIR_PYTEST} -q -rs -p no:cacheprovider ${suite})
+endforeach()
+
+add_executable(planted_race planted_race.cc)
+target_link_libraries(planted_race PRIVATE weir_runtime)
+if(WEIR_SANITIZE STREQUAL "thread")
+  add_test(NAME planted_race_is_reported COMMAND planted_race)
+  set_tests_properties(planted_race_is_reported PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+endif()

@@ -89,7 +89,8 @@ Micros SourceProfile::Percentile(double fraction) const {
   const std::int64_t rows = Rows();
   std::int64_t so_far = 0;
   for (const auto& [delay, count] : delays) {
-    if (ShareOf(so_far += count, rows) >= fraction) return delay;
+    so_far += count;
+    if (ShareOf(so_far, rows) >= fraction) return delay;
   }
   return 0;
 }

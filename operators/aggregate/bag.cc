@@ -48,7 +48,7 @@ void ReadBag(std::string_view bag, std::vector<BagItem>& items) {
   auto kept = items.begin() + start;
   for (auto next = kept; next != items.end();) {
     BagItem sum = *next;
-    while (++next != items.end() && !Before(sum, *next)) sum.count += next->count;
+    for (++next; next != items.end() && !Before(sum, *next); ++next) sum.count += next->count;
     if (sum.count != 0) *kept++ = sum;
   }
   items.erase(kept, items.end());

@@ -56,7 +56,8 @@ bool JsonLayout::Read(std::string_view line, Column& row, std::size_t size) {
     const char* value = text + token[2];
     token += 3;
     if (*value == '{' || *value == '[') {
-      if (reader != nullptr || (token = SkipNested(token, last)) == nullptr) return false;
+      token = reader == nullptr ? SkipNested(token, last) : nullptr;
+      if (token == nullptr) return false;
     } else if (*value == ',' || *value == ':' || *value == '}' || *value == ']') {
       return false;
     } else if (reader != nullptr) {

@@ -5,7 +5,7 @@
 #include "runtime/exec/executor.h"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming): Asio's own name
 }
 
 namespace weir {

@@ -13,6 +13,7 @@ bool IsMoment(const Type& type) { return type == TypeKind::kDate || type == Type
 
 std::string Spell(const std::vector<Type>& types) {
   std::vector<std::string> names;
+  names.reserve(types.size());
   for (const Type& type : types) names.push_back(type.ToString());
   return "(" + Join(names) + ")";
 }

@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+
+#include "runtime/net/handshake.h"
+#include "runtime/task/input_gate.h"
+#include "runtime/task/output_gate.h"
+
+namespace weir {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+// Two stages of two tasks, with a shuffle between them.
+PlanView Shuffle() {
+  proto::Plan plan;
+  ToFields({{"k", TypeKind::kBigInt}}, *plan.add_nodes()->add_outputs()->mutable_fields());
+  proto::Node& keyed = *plan.add_nodes();
+  keyed.set_stage(1);
+  keyed.add_inputs()->set_routing(proto::BY_KEY);
+  keyed.mutable_inputs(0)->add_key(0);
+  plan.add_stages();
+  plan.add_stages();
+  return {plan, 2};
+}
+
+Batch RowsOfKey(std::int64_t key, std::size_t rows) { return {rows, {Repeat(TypeKind::kBigInt, key, rows)}}; }
+
+std::string Describe(const Message& message) {
+  if (const auto* batch = std::get_if<Batch>(&message)) return fmt::format("rows {}", batch->rows);
+  if (const auto* barrier = std::get_if<Barrier>(&message)) return fmt::format("barrier {}", barrier->checkpoint);
+  const Progress progress = std::get<Progress>(message);
+  return progress.watermark == kEndOfTime
+             ? "end"
+             : fmt::format("{} {}", progress.idle ? "idle" : "watermark", progress.watermark);
+}
+
+struct RecordedChannels final : Channels {
+  void Send(Delivery delivery) override { sent[delivery.channel.to].push_back(Describe(delivery.message)); }
+  void Grant(const ChannelId& /*channel*/, std::int64_t credits) override { granted += credits; }
+
+  std::map<std::uint32_t, std::vector<std::string>> sent;
+  std::int64_t granted = 0;
+};
+
+class InputGateTest : public testing::Test {
+ protected:
+  // What the gate lets through after a message from one sender.
+  std::vector<std::string> After(std::uint32_t from, Message message, std::int64_t cost = 0) {
+    gate_.Receive({{1, 0, from, 0}, std::move(message), cost});
+    std::vector<std::string> events;
+    while (const auto event = gate_.Next()) events.push_back(Describe(event->message));
+    return events;
+  }
+
+  std::int64_t granted() const { return network_.granted; }
+
+ private:
+  PlanView plan_ = Shuffle();
+  RecordedChannels network_;
+  InputGate gate_{plan_, plan_.ChannelsInto(1, 0), network_};
+};
+
+TEST_F(InputGateTest, WhatFollowsABarrierWaitsForAllChannelsAndKeepsItsCredits) {
+  EXPECT_THAT(After(0, Barrier{7}), IsEmpty());
+  EXPECT_THAT(After(0, RowsOfKey(0, 1), CreditsPerChannel(2)), IsEmpty());
+  EXPECT_THAT(After(1, RowsOfKey(0, 2)), ElementsAre("rows 2"));
+  EXPECT_EQ(granted(), 0);
+  EXPECT_THAT(After(1, Barrier{7}), ElementsAre("barrier 7", "rows 1"));
+  EXPECT_EQ(granted(), CreditsPerChannel(2));
+}
+
+TEST_F(InputGateTest, SlowestChannelHoldsTheWatermarkUntilItIsIdle) {
+  EXPECT_THAT(After(0, Progress{30}), IsEmpty());
+  EXPECT_THAT(After(1, Progress{10}), ElementsAre("watermark 10"));
+  EXPECT_THAT(After(1, Progress{10, true}), ElementsAre("watermark 30"));
+  EXPECT_THAT(After(1, Progress{20}), IsEmpty());
+}
+
+TEST_F(InputGateTest, EndOfOneChannelIsNotTheEndWhileAnotherIsIdle) {
+  EXPECT_THAT(After(0, Progress{10, true}), IsEmpty());
+  EXPECT_THAT(After(1, Progress{kEndOfTime}), ElementsAre("idle 10"));
+  EXPECT_THAT(After(0, Progress{kEndOfTime}), ElementsAre("end"));
+}
+
+TEST(OutputGateTest, ChannelWithoutCreditsHoldsItsOwnMessagesInOrderAndNoOthers) {
+  const PlanView plan = Shuffle();
+  RecordedChannels network;
+  OutputGate gate(plan, plan.ChannelsFrom(0, 1, 0), network);
+  gate.Push(RowsOfKey(1, CreditsPerChannel(2)));
+  ASSERT_EQ(network.sent.size(), 1);
+  const std::uint32_t owner = network.sent.begin()->first;
+  network.sent.clear();
+
+  gate.Push(RowsOfKey(1, 2));
+  gate.Advance({5});
+  gate.Push(RowsOfKey(1, 3));
+  gate.Advance({6});
+  gate.SendBarrier({1});
+  EXPECT_TRUE(gate.Congested());
+  EXPECT_THAT(network.sent[owner], IsEmpty());
+  EXPECT_THAT(network.sent[1 - owner], ElementsAre("watermark 6", "barrier 1"));
+
+  gate.Grant(owner, CreditsPerChannel(2));
+  EXPECT_FALSE(gate.Congested());
+  EXPECT_THAT(network.sent[owner], ElementsAre("rows 5", "watermark 6", "barrier 1"));
+}
+
+TEST(HandshakeTest, OnlyTheSameSecretInTheOtherRoleIsAccepted) {
+  const auto accepts = [](const std::string& secret, bool calling) {
+    Handshake listener("secret", false);
+    Handshake other(secret, calling);
+    return listener.Answer(other.greeting()) && listener.Verify(*other.Answer(listener.greeting()));
+  };
+  EXPECT_TRUE(accepts("secret", true));
+  EXPECT_FALSE(accepts("guess", true));
+  EXPECT_FALSE(accepts("secret", false));
+}
+
+}  // namespace
+}  // namespace weir
