@@ -20,6 +20,8 @@ if(WEIR_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
+  # Without this, xxHash forces inlining that -Og cannot do.
+  add_compile_definitions(XXH_NO_INLINE_HINTS=1)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # Asio uses fences, which GCC warns that ThreadSanitizer does not model. Instrumented code also misleads
     # GCC's search for uninitialised values, which the optimised build runs.

@@ -1,0 +1,125 @@
+"""Real processes die by SIGKILL, and the output and the ledger stay those of an undisturbed run."""
+
+import json
+import os
+import random
+import signal
+import time
+from contextlib import suppress
+
+import pytest
+from harness import eventually
+
+# Checkpoints follow one another without a pause, so a kill lands in an alignment, an upload or a commit.
+JOB = """
+checkpoint: {interval: 1ms}
+sources:
+  events:
+    connector: datagen
+    seed: 7
+    rows: 30000
+    splits: 3
+    rate: ${RATE}
+    start: 2026-01-01
+    step: 10ms
+    delays: {share: 0.2, up_to: 20s}
+    duplicates: 0.05
+    schema: {id: bigint, user: string, amount: "decimal(8,2)", ts: timestamp}
+    fields: {id: {sequence: 0}, user: {keys: 300, skew: 1}}
+    time: {column: ts, out_of_orderness: 3s}
+operators:
+  once: {from: events, deduplicate: {key: id, keep: 30s, allowed_lateness: 10s}}
+  sums:
+    from: once
+    window:
+      key: user
+      sliding: {size: 10s, every: 5s}
+      aggregate: {total: sum(amount), kinds: count(distinct amount)}
+  visits: {from: once, window: {key: user, session: 2s, aggregate: {n: count(*)}}}
+sinks:
+  sums_out: {from: sums, connector: file, path: "${OUT}/sums"}
+  visits_out: {from: visits, connector: file, path: "${OUT}/visits", compression: gzip, roll: {every: 300ms}}
+  late: {from: [once.late, sums.late, visits.late], connector: file, path: "${OUT}/late", format: csv}
+  duplicates: {from: once.duplicates, connector: file, path: "${OUT}/duplicates"}
+"""
+CALM = ["--name", "calm", "--set", "OUT=calm", "--set", "RATE=1000000"]
+PACED = ["--set", "OUT=out", "--set", "RATE=15000"]
+SEEDS = range(int(os.environ.get("WEIR_KILL_SEEDS", 3)))
+
+
+@pytest.fixture
+def calm(weir):
+    return weir.run(JOB, *CALM)
+
+
+def assert_as_calm(weir, calm, summary):
+    assert summary["state"] == "FINISHED"
+    assert summary["ledger"] == calm["ledger"]
+    for sink in ["sums", "visits", "late", "duplicates"]:
+        assert weir.table(f"out/{sink}") == weir.table(f"calm/{sink}") != []
+
+
+def kill(weir, name, signal_number=signal.SIGKILL):
+    pid = eventually(lambda: weir.processes().get(name))
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal_number)
+    return pid
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_workers_killed_at_seeded_moments(weir, calm, seed):
+    draw = random.Random(seed)
+    weir.start_cluster(3)
+    weir("submit", "job.yaml", *PACED, "--parallelism", draw.randint(3, 5))
+    for sixth in range(1, 5):
+        weir.await_count("events", "read", 5000 * sixth - draw.randint(0, 4000))
+        # The second kill comes while the job recovers from the first.
+        for victim in draw.sample(["w1", "w2", "w3"], draw.randint(1, 2)):
+            time.sleep(draw.uniform(0, 0.03))
+            kill(weir, victim)
+    summary = weir.json("wait", "job")
+    assert summary["restarts"] >= 1
+    assert_as_calm(weir, calm, summary)
+
+
+def test_run_replaces_its_worker_and_its_coordinator(weir, calm):
+    run = weir.start("run", "job.yaml", *PACED, "--json")
+    for rows, victim in [(1000, "w1"), (5000, "coordinator")]:
+        weir.await_count("events", "read", rows)
+        kill(weir, victim)
+    summary = json.load(run.stdout)
+    assert (run.wait(), summary["restarts"]) == (0, 2)
+    assert_as_calm(weir, calm, summary)
+
+
+@pytest.mark.parametrize("signal_number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_interrupted_run_leaves_no_process_and_resumes_at_another_parallelism(weir, calm, signal_number, status):
+    run = weir.start("run", "job.yaml", *PACED, "--workers", 2)
+    weir.await_count("events", "read", 3000)
+    run.send_signal(signal_number)
+    assert run.wait() == status
+    run.stdout.read()  # It ends only when every process that shares it has.
+    summary = weir.json("run", "job.yaml", *PACED, "--parallelism", 5)
+    assert summary["resumed"]
+    assert_as_calm(weir, calm, summary)
+
+
+def test_paused_worker_is_left_behind(weir, calm):
+    weir.start_cluster(2)
+    weir("submit", "job.yaml", *PACED)
+    weir.await_count("events", "read", 1000)
+    paused = kill(weir, "w1", signal.SIGSTOP)
+    weir.await_count("events", "read", 15000)
+    os.kill(paused, signal.SIGCONT)
+    summary = weir.json("wait", "job")
+    assert "silent" in summary["last_failure"]
+    assert_as_calm(weir, calm, summary)
+
+
+def test_cluster_that_is_stopped_and_started_goes_on(weir, calm):
+    weir.start_cluster(2)
+    weir("submit", "job.yaml", *PACED)
+    weir.await_count("events", "read", 3000)
+    weir("cluster", "stop")
+    weir.start_cluster(1)
+    assert_as_calm(weir, calm, weir.json("wait", "job"))
