@@ -55,7 +55,7 @@ class CsvDecoder final : public Decoder {
     JsonReader json(format_);
     const bool all_utf8 = IsUtf8(text);
     std::string complaint;
-    CsvScanner scanner(text, delimiter_);
+    CsvScanner scanner(text, delimiter_, padded_);
     for (std::uint32_t line = 0; scanner.Next(); line = scanner.lines()) {
       if (scanner.IsBlank()) continue;
       complaint = CheckShape(scanner);
@@ -80,6 +80,8 @@ class CsvDecoder final : public Decoder {
     Selection cell_of_field;
     Words missing;
     std::string ambiguous;
+    /// It is written `a, b, c`, so its rows are too.
+    bool padded = false;
 
     std::tuple<std::size_t, std::uint32_t, std::ptrdiff_t> Rank() const {
       return {missing.size(), line, -std::ssize(names)};
@@ -90,6 +92,9 @@ class CsvDecoder final : public Decoder {
   Header Match(const CsvScanner& scanner, char delimiter) const {
     Header header{delimiter, scanner.lines(), scanner.offset()};
     for (const std::string_view cell : scanner.cells()) header.names.emplace_back(TrimHeader(cell));
+    header.padded =
+        scanner.cells().size() > 1 && std::all_of(scanner.cells().begin() + 1, scanner.cells().end(),
+                                                  [](std::string_view cell) { return cell.starts_with(' '); });
     for (const FieldReader& field : fields_.children) {
       const std::string_view name = TrimHeader(field.name);
       const bool exact = std::ranges::find(header.names, name) != header.names.end();
@@ -109,6 +114,7 @@ class CsvDecoder final : public Decoder {
       Throw(Fault::kPermanent, "{}: the header has the column {} twice; rename one", header.line,
             Quote(header.ambiguous));
     delimiter_ = header.delimiter;
+    padded_ = header.padded;
     cell_of_field_ = header.cell_of_field;
     most_cells_ = least_cells_ = header.names.size();
     while (least_cells_ > 1 && header.names[least_cells_ - 1].empty()) --least_cells_;
@@ -145,6 +151,7 @@ class CsvDecoder final : public Decoder {
   FieldReader fields_;
   proto::Format format_;
   char delimiter_ = ',';
+  bool padded_ = false;
   Selection cell_of_field_;
   std::size_t least_cells_ = 0;
   std::size_t most_cells_ = 0;

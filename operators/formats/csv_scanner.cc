@@ -17,6 +17,7 @@ bool CsvScanner::Next() {
     while (first < text_.size() && text_[first] == ' ' && delimiter_ != ' ') ++first;
     const bool quoted = first < text_.size() && text_[first] == '"';
     if (quoted) at_ = first + 1;
+    if (!quoted && padded_ && !cells_.empty()) at_ = first;
     cells_.push_back(quoted ? QuotedCell() : PlainCell());
     if (at_ == text_.size() || text_[at_] == '\n') break;
   }

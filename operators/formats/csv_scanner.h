@@ -12,7 +12,9 @@ namespace weir {
 /// it is a plain character.
 class CsvScanner {
  public:
-  CsvScanner(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
+  /// With `padded`, the spaces that follow a delimiter belong to it.
+  CsvScanner(std::string_view text, char delimiter, bool padded = false)
+      : text_(text), delimiter_(delimiter), padded_(padded) {}
 
   /// Moves to the next record. False at the end.
   bool Next();
@@ -37,6 +39,7 @@ class CsvScanner {
 
   std::string_view text_;
   char delimiter_;
+  bool padded_;
   std::size_t at_ = 0;
   std::uint32_t lines_ = 0;
   std::vector<std::string_view> cells_;

@@ -37,6 +37,7 @@ SAVED = {f"{name}.{kind}": save(text) for name, save in FOR_ANY_FORMAT.items()
          for kind, text in [("csv", CSV), ("jsonl", JSON)]}
 SAVED |= {
     "semicolons.csv": "sep=;\n" + CSV.replace(",", ";"),
+    "space after each comma.csv": "n, shop, ts\n1, Zoë, 2026-01-01 10:00\n, a b, 2026-01-01 10:01\n",
     "tabs.tsv": CSV.replace(",", "\t"),
     "title and empty rows.csv": "Sales,,\n,,\n" + CSV + ",,\n",
     "all quoted.csv": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
