@@ -30,7 +30,7 @@ def upserted(rows, *key):
 
 
 def test_demo_recovers_and_compares():
-    done = subprocess.run([ROOT / "scripts" / "demo"], env={**os.environ, "WEIR": BINARY}, capture_output=True, text=True)
+    done = subprocess.run([ROOT / "scripts/demo"], env={**os.environ, "WEIR": BINARY}, capture_output=True, text=True)
     assert done.returncode == 0 and not CRASH.search(done.stderr), done.stdout + done.stderr
     assert "lost the worker w1" in done.stdout and done.stdout.endswith("ledger: the same\n")
 
@@ -56,8 +56,10 @@ def test_word_count(weir):
 
 def test_sessions(weir):
     copy(weir, "sessions")
-    visits = sorted((row["user"], row["pages"], row["minutes"], row["bought"]) for row in printed(weir("run", "job.yaml")))
-    assert visits == [("u1", 1, 0, False), ("u1", 4, 15, True), ("u2", 2, 3, False), ("u2", 2, 6, False), ("u3", 4, 48, True)]
+    rows = printed(weir("run", "job.yaml"))
+    visits = sorted((row["user"], row["pages"], row["minutes"], row["bought"]) for row in rows)
+    assert visits == [
+        ("u1", 1, 0, False), ("u1", 4, 15, True), ("u2", 2, 3, False), ("u2", 2, 6, False), ("u3", 4, 48, True)]
 
 
 @pytest.mark.parametrize("delay, counts", [("0s", (531, 40, 70)), ("30s", (577, 40, 24)), ("5m", (600, 41, 0))])
@@ -81,7 +83,8 @@ def test_profile_predicts_what_a_run_then_counts(weir):
 
 def test_profile_of_a_live_source_ends_by_itself(weir):
     copy(weir, "late-events")
-    weir.write("job.yaml", (weir.folder / "job.yaml").read_text().replace("events.jsonl", "events.jsonl\n    watch: true"))
+    job = (weir.folder / "job.yaml").read_text()
+    weir.write("job.yaml", job.replace("events.jsonl", "events.jsonl\n    watch: true"))
     assert re.search(r"30s +\(now\) +30s +24 ", weir("profile", "job.yaml", "--for", "4s").stdout)
 
 

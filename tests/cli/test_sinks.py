@@ -30,7 +30,8 @@ def test_partitions_are_named_by_their_expressions(weir):
 def test_no_value_leaves_the_sinks_folder(weir):
     weir.write("in.jsonl", lines_of({"k": k} for k in ["../../up", "/root", "..", "a\0b", "", None, "東", "x" * 300]))
     assert weir.run(job("partition_by: {k: k}"))["ledger"]["out"] == {"in": 8, "written": 7, "errors": 1}
-    assert folders(weir) == ["k=", "k=%2Froot", "k=..", "k=..%2F..%2Fup", "k=__HIVE_DEFAULT_PARTITION__", "k=a%00b", "k=東"]
+    assert folders(weir) == [
+        "k=", "k=%2Froot", "k=..", "k=..%2F..%2Fup", "k=__HIVE_DEFAULT_PARTITION__", "k=a%00b", "k=東"]
     assert "limit of 255 bytes" in weir.rows("failed")[0]["reason"]
 
 
@@ -67,7 +68,8 @@ def test_complete_table_by_key_holds_each_keys_last_row_and_may_be_empty(weir):
 
 def test_row_that_fails_is_set_aside_whole_or_else_fails_the_job(weir):
     weir.write("in.jsonl", lines_of({"k": k, "ts": "2026-01-01"} for k in ["1", "x", "2"]))
-    text = job("", "time: {column: ts}", "w: {from: src, window: {tumbling: 1d, aggregate: {s: 'sum(cast(k as int))'}}}")
+    window = "w: {from: src, window: {tumbling: 1d, aggregate: {s: 'sum(cast(k as int))'}}}"
+    text = job("", "time: {column: ts}", window)
     failure = weir.run(text, expect=1)
     assert failure["restarts"] == 0 and '"x" is not a number' in failure["error"] and "w.errors" in failure["error"]
     ledger = weir.run(text.replace("out.errors", "w.errors"))["ledger"]["w"]

@@ -94,7 +94,9 @@ def test_malformed_rows_keep_their_lines_over_many_blocks(weir):
 
 
 def test_standard_input_is_new_each_time(weir):
-    weir.write("job.yaml", "{sources: {s: {connector: stdin, schema: {n: int}}}, sinks: {o: {from: s, connector: print}}}")
+    weir.write("job.yaml", """
+        sources: {s: {connector: stdin, schema: {n: int}}}
+        sinks: {o: {from: s, connector: print}}""")
     for values in [(1, 2), (3,), ()]:
         printed = weir("run", "job.yaml", stdin=numbers(*values)).stdout
         assert [json.loads(line)["n"] for line in printed.splitlines()] == list(values)
