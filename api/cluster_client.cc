@@ -5,6 +5,7 @@
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 
 #include "runtime/net/address.h"
 #include "runtime/task/job_name.h"
@@ -17,12 +18,14 @@ namespace json = boost::json;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::chrono::minutes kTimeout(1);
+constexpr std::chrono::minutes kSlowTimeout(60);
 constexpr std::chrono::milliseconds kWaitStep(10);
 constexpr std::uint64_t kMaxResponseBytes = 256 << 20;
 
 // Asynchronous only because Beast's time-outs are.
 ErrorCode Exchange(const Address& address, const http::request<http::string_body>& request,
-                   http::response_parser<http::string_body>& response, const std::function<void()>& while_waiting) {
+                   http::response_parser<http::string_body>& response, std::chrono::minutes timeout,
+                   const std::function<void()>& while_waiting) {
   boost::asio::io_context context;
   ErrorCode result;
   const auto endpoints = boost::asio::ip::tcp::resolver(context).resolve(address.host, address.port, result);
@@ -36,7 +39,7 @@ ErrorCode Exchange(const Address& address, const http::request<http::string_body
       if (while_waiting) while_waiting();
     }
   };
-  stream.expires_after(kTimeout);
+  stream.expires_after(timeout);
   await([&](auto done) { stream.async_connect(endpoints, done); });
   await([&](auto done) { http::async_write(stream, request, done); });
   await([&](auto done) { http::async_read(stream, buffer, response, done); });
@@ -50,7 +53,21 @@ std::string ClusterClient::PathOf(const std::string& job) {
   return "/api/jobs/" + job;
 }
 
-json::object ClusterClient::Call(const std::string& method, const std::string& path, std::string body) const {
+json::object ClusterClient::Stop(const std::string& job, const std::string& savepoint, bool drain) const {
+  return Call("POST", PathOf(job) + "/stop", json::serialize(json::object{{"savepoint", savepoint}, {"drain", drain}}),
+              true);
+}
+
+json::object ClusterClient::Savepoint(const std::string& job, const std::string& path) const {
+  return Call("POST", PathOf(job) + "/savepoint", json::serialize(json::object{{"path", path}}), true);
+}
+
+json::object ClusterClient::Rescale(const std::string& job, std::uint32_t parallelism) const {
+  return Call("POST", PathOf(job) + "/rescale", json::serialize(json::object{{"parallelism", parallelism}}), true);
+}
+
+json::object ClusterClient::Call(const std::string& method, const std::string& path, std::string body,
+                                 bool slow) const {
   const Address address = Address::Parse(url_);
   http::request<http::string_body> request(http::string_to_verb(method), path, 11, std::move(body));
   request.set(http::field::host, address.ToString());
@@ -58,7 +75,7 @@ json::object ClusterClient::Call(const std::string& method, const std::string& p
   request.prepare_payload();
   http::response_parser<http::string_body> response;
   response.body_limit(kMaxResponseBytes);
-  if (const ErrorCode error = Exchange(address, request, response, while_waiting_)) {
+  if (const ErrorCode error = Exchange(address, request, response, slow ? kSlowTimeout : kTimeout, while_waiting_)) {
     throw Unreachable(fmt::format("the coordinator at {} does not answer: {}", url_, error.message()));
   }
 

@@ -22,7 +22,8 @@ class UnknownJob : public Error {
   explicit UnknownJob(const std::string& message) : Error(Fault::kPermanent, message) {}
 };
 
-/// Speaks to a coordinator's HTTP API. A call blocks for at most a minute, and throws if it is refused.
+/// Speaks to a coordinator's HTTP API. A call throws if it is refused. It blocks for at most a minute, or an
+/// hour if it waits for a checkpoint or a savepoint's copy.
 class ClusterClient {
  public:
   /// `while_waiting` is called every few milliseconds during a slow call.
@@ -36,15 +37,26 @@ class ClusterClient {
 
   /// These return the job's status.
   boost::json::object Submit(const proto::Submission& submission) const {
-    return Call("POST", "/api/jobs", submission.SerializeAsString());
+    return Call("POST", "/api/jobs", submission.SerializeAsString(), !submission.savepoint().empty());
   }
   boost::json::object Status(const std::string& job) const { return Call("GET", PathOf(job)); }
   boost::json::object Cancel(const std::string& job) const { return Call("POST", PathOf(job) + "/cancel"); }
   boost::json::object Stop(const std::string& job) const { return Call("POST", PathOf(job) + "/stop"); }
 
+  /// These return it once they are done. Paths are the coordinator's, and absolute. `savepoint` may be empty.
+  boost::json::object Stop(const std::string& job, const std::string& savepoint, bool drain) const;
+  boost::json::object Savepoint(const std::string& job, const std::string& path) const;
+  boost::json::object Rescale(const std::string& job, std::uint32_t parallelism) const;
+  boost::json::object Upgrade(const std::string& job, const proto::Submission& submission) const {
+    return Call("POST", PathOf(job) + "/upgrade", submission.SerializeAsString(), true);
+  }
+
+  boost::json::object Logs(const std::string& job) const { return Call("GET", PathOf(job) + "/logs"); }
+
  private:
   static std::string PathOf(const std::string& job);
-  boost::json::object Call(const std::string& method, const std::string& path, std::string body = {}) const;
+  boost::json::object Call(const std::string& method, const std::string& path, std::string body = {},
+                           bool slow = false) const;
 
   std::string url_;
   std::string token_;

@@ -9,6 +9,7 @@
 
 #include "cli/output.h"
 #include "cli/supervisor.h"
+#include "runtime/base/log.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -29,10 +30,19 @@ void Await(std::string_view what, Condition holds) {
 // Its caller's pipes are let go, or whoever reads them would wait for the cluster's end.
 void Detach(const ClusterFolder& folder) {
   const Descriptor nothing = Descriptor::Open("/dev/null", O_RDONLY);
-  const Descriptor log = Descriptor::Open(folder.LogPath("output"), O_WRONLY | O_CREAT | O_APPEND);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) ThrowErrno("start", "the cluster");
+  const Descriptor writing_end(ends[1], "a pipe");
+  std::thread([reading_end = ends[0], path = folder.LogPath("output")] {
+    try {
+      CopyToRotatedFile(reading_end, path);
+    } catch (const std::exception&) {
+      close(reading_end);  // A print sink then fails, and says why.
+    }
+  }).detach();
   dup2(nothing.get(), STDIN_FILENO);
-  dup2(log.get(), STDOUT_FILENO);
-  dup2(log.get(), STDERR_FILENO);
+  dup2(writing_end.get(), STDOUT_FILENO);
+  dup2(writing_end.get(), STDERR_FILENO);
 }
 
 // Reports on `report` the fault and the text of its failure to start, or a lone newline.
@@ -45,7 +55,8 @@ void Detach(const ClusterFolder& folder) {
     Supervisor supervisor(folder, {.jobs_dir = folder.JobsDir(),
                                    .port = options.port < 0 ? kDefaultPort : options.port,
                                    .workers = options.workers,
-                                   .memory = options.memory});
+                                   .memory = options.memory,
+                                   .log_format = options.log_format});
     Detach(folder);
     supervisor.AwaitWorkers();
     std::exchange(report, {}).Write("\n");

@@ -55,7 +55,7 @@ std::string ClusterFolder::EnsureToken() const {
 
 std::shared_ptr<void> ClusterFolder::TryLock() const {
   std::error_code error;
-  if (std::filesystem::create_directories(path_ + "/logs", error); error)
+  if (std::filesystem::create_directories(LogDir(), error); error)
     Throw(Fault::kTransient, "cannot create the state directory {}: {}", path_, error.message());
   auto file = std::make_shared<Descriptor>(Descriptor::Open(path_ + "/cluster.lock", O_RDWR | O_CREAT));
   struct flock lock = WholeFile();

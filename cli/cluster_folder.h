@@ -24,7 +24,8 @@ class ClusterFolder {
   std::string TokenPath() const { return path_ + "/token"; }
   std::string JobsDir() const { return path_ + "/jobs"; }
   std::string WorkerDir(const std::string& id) const { return path_ + "/workers/" + id; }
-  std::string LogPath(const std::string& name) const { return path_ + "/logs/" + name + ".log"; }
+  std::string LogDir() const { return path_ + "/logs"; }
+  std::string LogPath(const std::string& name) const { return LogDir() + "/" + name + ".log"; }
 
   /// Makes the token if there is none, for this user alone to read.
   std::string EnsureToken() const;

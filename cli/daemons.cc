@@ -30,12 +30,14 @@ constexpr int kDefaultPort = 8081;
 }  // namespace
 
 int CoordinatorCommand(const Options& options) {
-  StartLog("coordinator", options.log_file);
   const ClusterFolder folder(options.state_dir);
   const bool supervised = options.listener_fd >= 0;
   const std::shared_ptr<void> lock = supervised ? nullptr : folder.TryLock();
   if (!supervised && !lock) Throw(Fault::kPermanent, "a cluster is running in {} already", options.state_dir);
   if (options.token_file.empty() && std::getenv("WEIR_TOKEN") == nullptr) folder.EnsureToken();
+  // Always to a file too, which is where `weir logs` looks.
+  const std::string log = options.log_file.empty() ? folder.LogPath("coordinator") : options.log_file;
+  StartLog({"coordinator", log, options.log_file.empty(), options.log_format == "json"});
   const std::string token = TokenFor(options, folder);
   const std::string address = options.listen.empty()
                                   ? fmt::format("127.0.0.1:{}", options.port < 0 ? kDefaultPort : options.port)
@@ -47,12 +49,12 @@ int CoordinatorCommand(const Options& options) {
   EventLoop loop(0);
   const std::shared_ptr<Storage> storage = LocalStorage();
   const std::string jobs_dir = options.jobs_dir.empty() ? folder.JobsDir() : options.jobs_dir;
-  Coordinator coordinator(loop.control(), storage, jobs_dir, options.standalone);
-  if (!options.standalone) coordinator.Adopt(JobStore::ReadAll(storage, jobs_dir));
+  Coordinator coordinator(loop.control(), storage, {jobs_dir, options.standalone, supervised});
+  if (!options.standalone) coordinator.Adopt(JobFolder::ReadAll(storage, jobs_dir));
   TcpNetwork network(loop, token);
   network.Serve(
       std::move(listener), [&](std::shared_ptr<Link> link) { return coordinator.Accept(std::move(link)); },
-      [&loop, token, api = HttpApi(coordinator, loop.control())](Descriptor connection) {
+      [&loop, token, api = HttpApi(coordinator, loop.control(), FolderOf(log))](Descriptor connection) {
         ServeHttp(loop, std::move(connection), token, api);
       });
   if (!supervised) folder.Publish({.url = url});
@@ -64,9 +66,11 @@ int WorkerCommand(const Options& options) {
   // Blocks of text come and go by the thousand. By default each would be mapped anew, and fault in page by page.
   mallopt(M_MMAP_THRESHOLD, 2 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // By default each thread that waits for a disk gets a heap of its own, and keeps what it has freed there.
+  mallopt(M_ARENA_MAX, AvailableCores() + 1);
   const std::string id = options.worker_id.empty() ? fmt::format("worker-{}", getpid()) : options.worker_id;
   CheckJobName(id);
-  StartLog(id, options.log_file);
+  StartLog({id, options.log_file, options.log_file.empty(), options.log_format == "json"});
   const std::int64_t memory = ParseByteSize(options.memory);
   const ClusterFolder folder(options.state_dir);
   const std::string coordinator =

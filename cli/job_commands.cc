@@ -2,6 +2,7 @@
 
 #include "cli/cluster_folder.h"
 #include "cli/output.h"
+#include "cli/submission.h"
 #include "cli/summary.h"
 #include "coordinator/status_json.h"
 #include "runtime/base/text.h"
@@ -16,11 +17,13 @@ constexpr double kSecondsWithoutCoordinator = 30;
 
 // With no cluster to ask, the state directory still tells how its jobs stand.
 json::array StoredJobs(const Options& options) {
+  const std::string jobs_dir = ClusterFolder(options.state_dir).JobsDir();
   json::array jobs;
   const Micros now = std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
-  for (StoredJob& job : JobStore::ReadAll(LocalStorage(), ClusterFolder(options.state_dir).JobsDir())) {
+  for (StoredJob& job : JobFolder::ReadAll(LocalStorage(), jobs_dir)) {
     if (!HasEnded(job.record.state())) job.record.set_state(proto::STOPPED);
-    jobs.emplace_back(ToJson({.job = std::move(job)}, now));
+    const JobFolder folder(LocalStorage(), jobs_dir, job.record.plan().name());
+    jobs.emplace_back(ToJson({job, job.checkpoint ? folder.CheckpointsOf(job.record).path() : ""}, now));
   }
   return jobs;
 }
@@ -51,6 +54,24 @@ json::object AwaitEnd(const Options& options) {
   }
 }
 
+// The coordinator forgets a change that it had not stored when it died.
+json::object Change(const Options& options, const std::function<json::object(const ClusterClient&)>& request) {
+  const ClusterClient client = ConnectToCluster(options, options.subject);
+  client.Status(options.subject);
+  try {
+    return request(client);
+  } catch (const Unreachable& error) {
+    Throw(Fault::kTransient, R"({}; nothing is lost, but see "weir logs {}" for whether the change was made)",
+          error.what(), options.subject);
+  }
+}
+
+int Report(json::object status, const Options& options, const std::string& text) {
+  if (!options.savepoint.empty()) status["savepoint"] = AbsolutePath(options.savepoint);
+  options.json ? PrintJson(status) : Print(text + "\n");
+  return kExitDone;
+}
+
 }  // namespace
 
 int SubmitCommand(const Options& options) {
@@ -60,12 +81,10 @@ int SubmitCommand(const Options& options) {
     Throw(Fault::kPermanent, R"(no cluster is running in {}; start one with "weir cluster start", or use "weir run")",
           options.state_dir);
   }
-  proto::Submission submission;
-  *submission.mutable_plan() = job.plan;
-  submission.set_start(options.fresh ? proto::Submission::FRESH : proto::Submission::RESUME);
-  const json::object status = ConnectToCluster(options).Submit(submission);
+  const json::object status = ConnectToCluster(options).Submit(SubmissionOf(job.plan, options));
   const std::string how = status.at("done_already").as_bool()
                               ? "has finished already, with this plan and input; add --fresh to run it again"
+                          : !options.savepoint.empty() ? "starts from the savepoint " + options.savepoint
                           : status.at("resumed").as_bool()
                               ? fmt::format("resumes from checkpoint {}", NumberOf(status, "checkpoints"))
                               : "is submitted";
@@ -100,6 +119,46 @@ int CancelCommand(const Options& options) {
   ConnectToCluster(options, options.subject).Cancel(options.subject);
   Summarize(AwaitEnd(options), options);
   return kExitDone;
+}
+
+int StopCommand(const Options& options) {
+  json::object status = Change(options, [&](const ClusterClient& client) {
+    return client.Stop(options.subject, AbsolutePath(options.savepoint), options.drain);
+  });
+  if (!HasEnded(status)) status = AwaitEnd(options);
+  if (options.savepoint.empty()) return Summarize(status, options);
+  if (!options.json) Summarize(status, options);
+  return Report(status, options, "\nThe savepoint is in " + options.savepoint);
+}
+
+int SavepointCommand(const Options& options) {
+  const std::string path = AbsolutePath(options.savepoint);
+  const std::string done = fmt::format("The savepoint of {} is in {}", options.subject, options.savepoint);
+  if (HasCluster(options))
+    return Report(Change(options, [&](const ClusterClient& client) { return client.Savepoint(options.subject, path); }),
+                  options, done);
+  json::object status = StatusOf(options);
+  JobStore({LocalStorage(), ClusterFolder(options.state_dir).JobsDir(), options.subject}, false).WriteSavepoint(path);
+  return Report(std::move(status), options, done);
+}
+
+int UpgradeCommand(const Options& options) {
+  JobFile file = options.job;
+  file.name = options.subject;
+  const PlannedJob job = file.Plan(file.Read(), "");
+  PrintWarnings(job.Warnings());
+  return Report(Change(options,
+                       [&](const ClusterClient& client) {
+                         return client.Upgrade(options.subject, SubmissionOf(job.plan, options));
+                       }),
+                options, fmt::format("{} now runs {}", options.subject, file.path));
+}
+
+int RescaleCommand(const Options& options) {
+  return Report(
+      Change(options,
+             [&](const ClusterClient& client) { return client.Rescale(options.subject, options.job.parallelism); }),
+      options, fmt::format("{} now runs at parallelism {}", options.subject, options.job.parallelism));
 }
 
 }  // namespace weir

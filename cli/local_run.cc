@@ -18,6 +18,7 @@ namespace {
 namespace json = boost::json;
 
 constexpr int kStopCheckMillis = 20;
+constexpr std::chrono::milliseconds kWatchInterval(2);
 constexpr double kSecondsWithoutCoordinator = 60;
 
 // Kept on disk, so that after a worker's death the rows can be read again.
@@ -62,6 +63,7 @@ LocalRun::LocalRun(const Options& options, const ClusterFolder& folder, const st
                            .standalone = true,
                            .workers = options.workers,
                            .memory = options.memory,
+                           .log_format = options.log_format,
                            .print_aside = options.json}) {
   supervisor_.AwaitWorkers();
 }
@@ -84,14 +86,15 @@ json::object LocalRun::Drive(proto::Submission submission, ProgressLine& progres
   while (true) {
     try {
       status = submitted ? client.Status(name) : client.Submit(submission);
-      if (!submitted && submission.start() != proto::Submission::RECOVER && status.at("resumed").as_bool()) {
+      if (!submitted && submission.start() != proto::Submission::RECOVER && submission.savepoint().empty() &&
+          status.at("resumed").as_bool()) {
         progress.Say(fmt::format("resuming {} from checkpoint {}; add --fresh to start again", name,
                                  NumberOf(status, "checkpoints")));
       }
       submitted = true;
       submission.set_start(proto::Submission::RECOVER);
       answered = progress.Seconds();
-      progress.Show(status);
+      watcher_ ? watcher_(status) : progress.Show(status);
       if (HasEnded(status)) return status;
       if ((interrupted_ || (seconds && answered > start + *seconds)) && !std::exchange(stop_sent, true))
         client.Stop(name);
@@ -101,7 +104,7 @@ json::object LocalRun::Drive(proto::Submission submission, ProgressLine& progres
       if (progress.Seconds() > answered + kSecondsWithoutCoordinator) throw;
     }
     if (spool_) spool_->ThrowIfFailed();
-    const int signal = supervisor_.Wait(progress.Pause());
+    const int signal = supervisor_.Wait(watcher_ ? kWatchInterval : progress.Pause());
     if (signal == SIGUSR1) supervisor_.AddWorker();
     if (signal == 0 || signal == SIGUSR1) continue;
     if (std::exchange(interrupted_, true) && !status.empty()) {

@@ -24,6 +24,10 @@ class LocalRun {
   boost::json::object Drive(proto::Submission submission, ProgressLine& progress,
                             std::optional<double> seconds = std::nullopt);
 
+  /// Drive then looks at the job every few milliseconds, and calls `watcher` with each status.
+  void Watch(std::function<void(const boost::json::object&)> watcher) { watcher_ = std::move(watcher); }
+  const Supervisor& supervisor() const { return supervisor_; }
+
   bool interrupted() const { return interrupted_; }
 
  private:
@@ -34,6 +38,7 @@ class LocalRun {
   std::shared_ptr<Spool> spool_;
   Supervisor supervisor_;
   bool interrupted_ = false;
+  std::function<void(const boost::json::object&)> watcher_;
 };
 
 }  // namespace weir

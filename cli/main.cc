@@ -14,6 +14,9 @@ namespace {
 
 using Command = int (*)(const Options&);
 
+constexpr int kChaosWorkers = 2;
+constexpr int kMaxFaults = 100'000;
+
 class CommandLine {
  public:
   CommandLine() {
@@ -22,6 +25,8 @@ class CommandLine {
     AddCommonFlags(app_);
     AddJobFileCommands();
     AddJobCommands();
+    AddChangeCommands();
+    AddStateCommands();
     AddClusterCommands();
     AddDaemons();
   }
@@ -59,13 +64,17 @@ class CommandLine {
   }
 
   CLI::App& TakingJobFile(CLI::App& command) {
+    WithJobFile(command).add_option("--name", options_.job.name, "Another name for the job");
+    return command;
+  }
+
+  CLI::App& WithJobFile(CLI::App& command) {
     command.add_option("JOB", options_.job.path, "A job file")->required();
     command.add_option("--set", assignments_, "A value for ${NAME} in the job")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
     command.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
         ->check(CLI::Range(1U, kMaxParallelism));
-    command.add_option("--name", options_.job.name, "Another name for the job");
     command.add_flag("--batch", options_.job.batch, "A backfill: no row is late, and each result is written once");
     return command;
   }
@@ -74,7 +83,39 @@ class CommandLine {
     command.add_option("--workers", options_.workers, "Worker processes")
         ->check(CLI::Range(1, kMaxLocalWorkers))
         ->capture_default_str();
-    return WithMemory(command);
+    return WithLogFormat(WithMemory(command));
+  }
+
+  CLI::App& WithLogFormat(CLI::App& command) {
+    command.add_option("--log-format", options_.log_format, "Of the processes' logs")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->capture_default_str();
+    return command;
+  }
+
+  CLI::App& AboutJob(CLI::App& command) {
+    ReachingCluster(command).add_option("NAME", options_.subject, "The job's name")->required();
+    return command;
+  }
+
+  CLI::Option* AddSavepoint(CLI::App& command, const std::string& name, const std::string& description) {
+    return command.add_option(name, options_.savepoint, description)
+        ->type_name("PATH")
+        ->check([](const std::string& path) { return path.empty() ? "expected a path" : ""; });
+  }
+
+  CLI::App& WithDropState(CLI::App& command) {
+    command.add_option("--drop-state", options_.drop_state, "Let this node start empty, or be gone")
+        ->type_name("NODE")
+        ->allow_extra_args(false);
+    return command;
+  }
+
+  CLI::App& FromSavepoint(CLI::App& command) {
+    CLI::Option* from =
+        AddSavepoint(command, "--from-savepoint", "Start from a savepoint, or from a job's last checkpoint");
+    command.add_flag("--allow-duplicates", options_.allow_duplicates, "Even if a sink holds later output")->needs(from);
+    return WithDropState(command);
   }
 
   CLI::App& WithMemory(CLI::App& command) {
@@ -95,18 +136,28 @@ class CommandLine {
   }
 
   void WithFresh(CLI::App& command) {
-    command.add_flag("--fresh", options_.fresh, "First remove the job's earlier state and part files");
+    FromSavepoint(command).add_flag("--fresh", options_.fresh, "First remove the job's earlier state and part files");
   }
 
   void AddJobFileCommands() {
     WithFresh(StartingWorkers(
         TakingJobFile(Add(app_, "run", "Run a job on a cluster of its own, or resume it", RunCommand))));
-    TakingJobFile(Add(app_, "check", "Find what is wrong with a job", CheckCommand));
+    FromSavepoint(TakingJobFile(Add(app_, "check", "Find what is wrong with a job", CheckCommand)));
     TakingJobFile(Add(app_, "explain", "Show a job's plan, and what can make its answer vary", ExplainCommand));
     StartingWorkers(
         TakingJobFile(Add(app_, "profile", "Measure how late a job's rows are, and advise a delay", ProfileCommand)))
         .add_option("--for", options_.duration,
                     "How long to measure (default: to the end, or 1m for input that has none)");
+    CLI::App& chaos = StartingWorkers(
+        TakingJobFile(Add(app_, "chaos", "Run a job undisturbed and then under faults, and compare", ChaosCommand)));
+    chaos.preparse_callback([this](std::size_t) { options_.workers = kChaosWorkers; });
+    chaos.get_option("--workers")->default_str(std::to_string(kChaosWorkers));
+    chaos.add_option("--kills", options_.kills, "SIGKILLs of workers and the coordinator")
+        ->check(CLI::Range(0, kMaxFaults))
+        ->capture_default_str();
+    chaos.add_option("--pauses", options_.pauses, "SIGSTOPs (default: one to every five kills)")
+        ->check(CLI::Range(0, kMaxFaults));
+    chaos.add_option("--seed", options_.seed, "Decides the faults (default: a new one)")->check(CLI::NonNegativeNumber);
     CLI::App& init = Add(app_, "init", "Write a job for a data file", InitCommand);
     init.add_option("FILE", options_.subject, "JSON Lines or CSV")->required();
     init.add_option("-o,--output", options_.output,
@@ -117,11 +168,36 @@ class CommandLine {
     WithFresh(
         ReachingCluster(TakingJobFile(Add(app_, "submit", "Start a job on a cluster, or resume it", SubmitCommand))));
     ReachingCluster(Add(app_, "jobs", "List a cluster's jobs", JobsCommand));
-    for (CLI::App* command : {&Add(app_, "status", "Show a job's state and ledger", StatusCommand),
-                              &Add(app_, "wait", "Wait for a job to end", WaitCommand),
-                              &Add(app_, "cancel", "End a job, which keeps its last checkpoint", CancelCommand)}) {
-      ReachingCluster(*command).add_option("NAME", options_.subject, "The job's name")->required();
-    }
+    AboutJob(Add(app_, "status", "Show a job's state and ledger", StatusCommand));
+    AboutJob(Add(app_, "wait", "Wait for a job to end", WaitCommand));
+    AboutJob(Add(app_, "logs", "Show what all processes have logged about a job", LogsCommand))
+        .add_flag("-f,--follow", options_.follow, "Go on showing new entries");
+    AboutJob(Add(app_, "cancel", "End a job, which keeps its last checkpoint", CancelCommand));
+  }
+
+  void AddChangeCommands() {
+    CLI::App& stop =
+        AboutJob(Add(app_, "stop", "End a job after one more checkpoint, with its windows open", StopCommand));
+    AddSavepoint(stop, "--savepoint", "Copy that checkpoint to this folder");
+    stop.add_flag("--drain", options_.drain, "First close all windows, for good");
+    AddSavepoint(AboutJob(Add(app_, "savepoint", "Copy a job's state to a folder, while it goes on", SavepointCommand)),
+                 "PATH", "A folder that is empty or not there")
+        ->required();
+    WithDropState(WithJobFile(AboutJob(
+        Add(app_, "upgrade", "Give a running job a new file, and go back if that does not start", UpgradeCommand))));
+    AboutJob(Add(app_, "rescale", "Change a running job's parallelism", RescaleCommand))
+        .add_option("P", options_.job.parallelism, "Tasks for each stage")
+        ->check(CLI::Range(1U, kMaxParallelism))
+        ->required();
+  }
+
+  void AddStateCommands() {
+    CLI::App& state = *app_.add_subcommand("state", "Checkpoints and savepoints");
+    state.require_subcommand(1);
+    AddCommonFlags(state);
+    CLI::App& inspect = Add(state, "inspect", "Check one's files, and show what it holds", InspectCommand);
+    AddSavepoint(inspect, "PATH", "A savepoint, a checkpoint, or a job's folder in the state directory")->required();
+    inspect.add_option("NODE,--node,--dump", options_.subject, "Dump this node's state as JSON");
   }
 
   void AddClusterCommands() {
@@ -157,7 +233,8 @@ class CommandLine {
     worker.add_option("--cores", options_.cores, "Its share of a job's default parallelism (default: all cores)")
         ->check(CLI::Range(1, 1024));
     for (CLI::App* daemon : {&coordinator, &worker})
-      daemon->add_option("--log-file", options_.log_file, "A log that is rotated, in place of standard error");
+      WithLogFormat(*daemon).add_option("--log-file", options_.log_file,
+                                        "A log that is rotated, in place of standard error");
   }
 
   void ReadAssignments() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "api/job_file.h"
@@ -13,7 +14,12 @@ struct Options {
 
   JobFile job;
   bool fresh = false;
-  /// A job's name, a worker's id, or a data file.
+  /// To start from, to write or to inspect.
+  std::string savepoint;
+  Words drop_state;
+  bool allow_duplicates = false;
+  bool drain = false;
+  /// A job's name, a worker's id, a node's name, or a data file.
   std::string subject;
   std::string output;
   std::string duration;
@@ -23,6 +29,14 @@ struct Options {
   int workers = 1;
   int port = -1;
   std::string memory = "512MB";
+  std::string log_format = "text";
+  bool follow = false;
+
+  // For `weir chaos`.
+  int kills = 10;
+  /// Negative for one to every five kills.
+  int pauses = -1;
+  std::optional<std::uint64_t> seed;
 
   // For the daemons.
   std::string listen;
@@ -47,12 +61,19 @@ int CheckCommand(const Options& options);
 int ExplainCommand(const Options& options);
 int ProfileCommand(const Options& options);
 int InitCommand(const Options& options);
+int ChaosCommand(const Options& options);
+int InspectCommand(const Options& options);
 
 int SubmitCommand(const Options& options);
 int JobsCommand(const Options& options);
 int StatusCommand(const Options& options);
 int WaitCommand(const Options& options);
 int CancelCommand(const Options& options);
+int StopCommand(const Options& options);
+int SavepointCommand(const Options& options);
+int UpgradeCommand(const Options& options);
+int RescaleCommand(const Options& options);
+int LogsCommand(const Options& options);
 
 int ClusterStartCommand(const Options& options);
 int ClusterStatusCommand(const Options& options);

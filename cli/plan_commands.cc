@@ -2,6 +2,10 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/submission.h"
+#include "coordinator/savepoint.h"
+#include "coordinator/sink_set.h"
+#include "coordinator/state_fit.h"
 #include "planner/explanation.h"
 #include "runtime/base/text.h"
 
@@ -50,18 +54,39 @@ std::string Describe(const std::string& name, const Explanation& explanation) {
   return text + "\nBeside the order of the rows, these can vary between runs:\n" + variations;
 }
 
+// For each node that has state, or had: what a start from the savepoint does with it.
+json::object FatesOfState(const proto::Plan& plan, const Options& options) {
+  const Savepoint savepoint(LocalStorage(), AbsolutePath(options.savepoint));
+  CheckStateFits(savepoint.checkpoint(), plan, options.drop_state);
+  if (!options.allow_duplicates)
+    SinkSet(plan, {plan.name(), "", LocalStorage()}).CheckNothingAfter(savepoint.checkpoint());
+  savepoint.Verify();
+  const proto::Checkpoint taken_over = TakeOver(savepoint.checkpoint(), plan, options.drop_state);
+  json::object fates;
+  for (const proto::Node& node : plan.nodes()) {
+    if (!node.state_signature().empty()) fates[node.ledger_name()] = HasStateFor(taken_over, node) ? "kept" : "new";
+  }
+  for (const std::string& node : options.drop_state) fates[node] = "dropped";
+  return fates;
+}
+
 }  // namespace
 
 int CheckCommand(const Options& options) {
   const PlannedJob job = Plan(options);
   const Words warnings = job.Warnings();
   PrintWarnings(warnings);
-  if (options.json) {
-    PrintJson(json::object{{"name", job.plan.name()}, {"valid", true}, {"warnings", ToJsonArray(warnings)}});
-  } else {
-    Print(fmt::format("{} is a valid job{}\n", options.job.path,
-                      warnings.empty() ? "" : ", with " + Plural(std::ssize(warnings), "warning")));
+  json::object verdict{{"name", job.plan.name()}, {"valid", true}, {"warnings", ToJsonArray(warnings)}};
+  std::string text = fmt::format("{} is a valid job{}\n", options.job.path,
+                                 warnings.empty() ? "" : ", with " + Plural(std::ssize(warnings), "warning"));
+  if (!options.savepoint.empty()) {
+    const json::object fates = FatesOfState(job.plan, options);
+    std::vector<Words> rows{{"node", "state"}};
+    for (const auto& fate : fates) rows.push_back({std::string(fate.key()), TextOf(fates, fate.key())});
+    text += fmt::format("It can start from {}:\n{}", options.savepoint, FormatTable(rows, 2));
+    verdict["state"] = fates;
   }
+  options.json ? PrintJson(verdict) : Print(text);
   return kExitDone;
 }
 

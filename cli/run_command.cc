@@ -2,6 +2,7 @@
 
 #include "cli/local_run.h"
 #include "cli/output.h"
+#include "cli/submission.h"
 #include "operators/registry.h"
 
 namespace weir {
@@ -23,11 +24,8 @@ int RunCommand(const Options& options) {
     ProgressLine progress(!prints);
     LocalRun run(options, folder, ClusterFolder(options.state_dir).JobsDir());
     resumable = !run.FeedStandardInput(job);
-    proto::Submission submission;
-    *submission.mutable_plan() = job.plan;
-    submission.set_start(options.fresh ? proto::Submission::FRESH
-                         : resumable   ? proto::Submission::RESUME
-                                       : proto::Submission::ANEW);
+    proto::Submission submission = SubmissionOf(job.plan, options);
+    if (!resumable && !options.fresh) submission.set_start(proto::Submission::ANEW);
     status = run.Drive(submission, progress);
     seconds = progress.Seconds();
     interrupted = run.interrupted() && status.at("state") == "STOPPED";
@@ -35,7 +33,10 @@ int RunCommand(const Options& options) {
   if (status.at("done_already").as_bool())
     PrintAside("The job has finished already, with this plan and input; add --fresh to run it again.\n");
   const int exit_status = Summarize(status, options, seconds, prints);
-  if (interrupted && resumable) PrintAside("Run it again to resume.\n");
+  if (interrupted && resumable)
+    PrintAside(options.savepoint.empty() && options.drop_state.empty() && !options.fresh
+                   ? "Run it again to resume.\n"
+                   : "Run it again to resume, without --fresh, --from-savepoint or --drop-state.\n");
   return interrupted ? kExitInterrupted : exit_status;
 }
 

@@ -52,7 +52,11 @@ std::string Describe(const json::object& status, std::optional<double> seconds) 
   if (status.contains("watermark")) text += fmt::format("watermark: {}\n", TextOf(status, "watermark"));
   if (status.contains("last_failure") && state != "FAILED")
     text += fmt::format("last restart: {}\n", TextOf(status, "last_failure"));
+  if (status.contains("upgrade_failure"))
+    text += fmt::format("an upgrade was undone: {}\n", TextOf(status, "upgrade_failure"));
   if (NumberOf(status, "checkpoints") == 0) return text;
+  if (state == "FAILED" || state == "CANCELED")
+    text += fmt::format("last checkpoint: {}\n", TextOf(status, "checkpoint_path"));
   return text + (state == "FINISHED" ? "\n" : "\nAs of the last checkpoint:\n") +
          LedgerTable(status.at("ledger").as_object());
 }

@@ -11,6 +11,7 @@
 
 #include "runtime/exec/event_loop.h"
 #include "runtime/net/address.h"
+#include "runtime/net/heartbeat.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -25,6 +26,8 @@ constexpr auto kQuickExit = 5s;
 constexpr auto kFirstPause = 50ms;
 constexpr int kMostDoublings = 7;
 constexpr int kQuickExitsAtStart = 3;
+// By then the coordinator is about to give it up.
+constexpr auto kStoppedTooLong = kHeartbeatInterval * kBeatsUntilWorkerIsLost;
 
 std::shared_ptr<void> Lock(const ClusterFolder& folder, const Supervisor::Settings& settings) {
   if (ParseByteSize(settings.memory) < kLeastMemory) throw Error(Fault::kInvalid, "--memory must be at least 4MB");
@@ -75,10 +78,19 @@ Supervisor::~Supervisor() {
   }
   for (const Child& child : children_) {
     if (child.pid != 0) waitpid(child.pid, nullptr, 0);
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_.WorkerDir(child.name), ignored);
+    RemoveFilesOf(child);
   }
   pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
+}
+
+void Supervisor::RemoveFilesOf(const Child& child) const {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_.WorkerDir(child.name), ignored);
+}
+
+bool Supervisor::Signal(const std::string& name, int signal) const {
+  const auto child = std::ranges::find(children_, name, &Child::name);
+  return child != children_.end() && child->pid != 0 && kill(child->pid, signal) == 0;
 }
 
 void Supervisor::AwaitWorkers() {
@@ -94,11 +106,11 @@ void Supervisor::AwaitWorkers() {
     starting_ = false;
     return;
   }
-  Throw(Fault::kTransient, "the workers did not join in a minute; see the logs in {}", FolderOf(folder_.LogPath("")));
+  Throw(Fault::kTransient, "the workers did not join in a minute; see the logs in {}", folder_.LogDir());
 }
 
 void Supervisor::AddWorker() {
-  const std::string id = fmt::format("w{}", children_.size());
+  const std::string id = fmt::format("w{}", ++workers_named_);
   const int cores = std::max(AvailableCores() / settings_.workers, 1);
   children_.push_back({id,
                        {"worker", "--id", id, "--coordinator", client_.url(), "--memory", settings_.memory, "--cores",
@@ -114,26 +126,40 @@ int Supervisor::Wait(std::chrono::milliseconds time) {
 }
 
 void Supervisor::Tend() {
+  int successors = 0;
   for (Child& child : children_) {
-    int status = 0;
-    if (child.pid != 0 && waitpid(child.pid, &status, WNOHANG) == child.pid) {
-      const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-      child.quick_exits = !killed && Clock::now() - child.started < kQuickExit ? child.quick_exits + 1 : 0;
-      child.due = Clock::now() +
-                  (child.quick_exits == 0 ? 0ms : kFirstPause * (1 << std::min(child.quick_exits - 1, kMostDoublings)));
-      child.pid = 0;
-      if (starting_ && child.quick_exits >= kQuickExitsAtStart)
-        Throw(Fault::kTransient, "the process {} does not start; see the logs in {}", child.name,
-              FolderOf(folder_.LogPath("")));
-    }
+    for (int status = 0; child.pid != 0 && waitpid(child.pid, &status, WNOHANG | WUNTRACED | WCONTINUED) == child.pid;)
+      Observe(child, status);
+    const bool stuck = child.stopped_since && Clock::now() - *child.stopped_since >= kStoppedTooLong;
+    if (stuck && &child != children_.data() && children_.size() <= std::size_t{2} * kMaxLocalWorkers &&
+        !std::exchange(child.replaced, true))
+      ++successors;
+  }
+  std::erase_if(children_, [](const Child& child) { return child.replaced && child.pid == 0; });
+  for (; successors > 0; --successors) AddWorker();
+  for (Child& child : children_) {
     if (child.pid == 0 && Clock::now() >= child.due) Spawn(child);
   }
 }
 
+void Supervisor::Observe(Child& child, int status) const {
+  child.stopped_since = WIFSTOPPED(status) ? std::optional(Clock::now()) : std::nullopt;
+  if (WIFCONTINUED(status) && child.replaced) kill(child.pid, SIGKILL);
+  if (WIFSTOPPED(status) || WIFCONTINUED(status)) return;
+  child.pid = 0;
+  if (child.replaced) return RemoveFilesOf(child);
+  const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+  child.quick_exits = !killed && Clock::now() - child.started < kQuickExit ? child.quick_exits + 1 : 0;
+  child.due = Clock::now() +
+              (child.quick_exits == 0 ? 0ms : kFirstPause * (1 << std::min(child.quick_exits - 1, kMostDoublings)));
+  if (starting_ && child.quick_exits >= kQuickExitsAtStart)
+    Throw(Fault::kTransient, "the process {} does not start; see the logs in {}", child.name, folder_.LogDir());
+}
+
 void Supervisor::Spawn(Child& child) const {
-  Words arguments =
-      Words{"weir"} + child.arguments + Words{"--state-dir",       folder_.path(), "--token-file",
-                                              folder_.TokenPath(), "--log-file",   folder_.LogPath(child.name)};
+  Words arguments = Words{"weir"} + child.arguments +
+                    Words{"--state-dir", folder_.path(), "--token-file", folder_.TokenPath()} +
+                    Words{"--log-file", folder_.LogPath(child.name), "--log-format", settings_.log_format};
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);

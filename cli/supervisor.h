@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <vector>
 
 #include "cli/cluster_folder.h"
@@ -11,7 +12,8 @@
 
 namespace weir {
 
-/// Runs a coordinator and workers as child processes, and starts again any that dies. They die with it.
+/// Runs a coordinator and workers as child processes, and starts again any that dies. They die with it. A worker
+/// that stays stopped by a signal gets a successor, and is killed if it wakes.
 ///
 /// It holds the coordinator's socket, so the address outlives any coordinator. While it lives, the signals that Wait
 /// returns are blocked. Make it on the main thread, before any other.
@@ -23,6 +25,7 @@ class Supervisor {
     int port = 0;
     int workers = 1;
     std::string memory;
+    std::string log_format;
     /// Whether what workers print goes to standard error.
     bool print_aside = false;
   };
@@ -38,6 +41,9 @@ class Supervisor {
   void AwaitWorkers();
   void AddWorker();
 
+  /// Sends a signal to "coordinator" or to a worker. False if no such child is alive.
+  bool Signal(const std::string& name, int signal) const;
+
   /// Tends the children for up to `time`. Returns SIGINT, SIGTERM, SIGHUP or SIGUSR1 as soon as one comes, or 0.
   int Wait(std::chrono::milliseconds time);
 
@@ -52,9 +58,13 @@ class Supervisor {
     Clock::time_point started;
     Clock::time_point due;
     int quick_exits = 0;
+    std::optional<Clock::time_point> stopped_since;
+    bool replaced = false;
   };
 
   void Tend();
+  void Observe(Child& child, int status) const;
+  void RemoveFilesOf(const Child& child) const;
   void Spawn(Child& child) const;
 
   ClusterFolder folder_;
@@ -66,6 +76,7 @@ class Supervisor {
   sigset_t earlier_mask_{};
   std::vector<Child> children_;
   bool starting_ = false;
+  int workers_named_ = 0;
 };
 
 }  // namespace weir

@@ -12,20 +12,27 @@ constexpr std::string_view kPrefix = "checkpoint-";
 
 }  // namespace
 
+std::string CheckpointFileName(std::uint64_t checkpoint) {
+  return fmt::format("{}{:010}-{:010}", kPrefix, EpochOf(checkpoint), checkpoint & UINT32_MAX);
+}
+
 std::shared_ptr<const proto::Checkpoint> CheckpointFolder::Latest() const {
   const std::vector<std::string> paths = Checkpoints();
   if (paths.empty()) return nullptr;
   // A write that failed halfway may have left a name that is visible but not yet durable.
   storage_->SyncFolder(path_);
   auto latest = std::make_shared<proto::Checkpoint>();
-  ReadSealed(*storage_, paths.back(), *latest);
+  try {
+    ReadSealed(*storage_, paths.back(), *latest);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::kTransient) throw;
+    Throw(error.fault(), "{}; {}", error.what(), kAfterALostCheckpoint);
+  }
   return latest;
 }
 
 void CheckpointFolder::Write(const proto::Checkpoint& checkpoint) const {
-  WriteSealed(*storage_,
-              fmt::format("{}/{}{:010}-{:010}", path_, kPrefix, checkpoint.id() >> 32, checkpoint.id() & UINT32_MAX),
-              checkpoint);
+  WriteSealed(*storage_, path_ + "/" + CheckpointFileName(checkpoint.id()), checkpoint);
 }
 
 void CheckpointFolder::Sweep(std::size_t keep) const {

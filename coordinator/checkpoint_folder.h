@@ -10,6 +10,14 @@ namespace weir {
 
 /// A checkpoint's id holds its attempt's epoch, which is stored before use, so no id is ever used twice.
 constexpr std::uint64_t FirstCheckpointId(std::uint64_t epoch) { return (epoch << 32) + 1; }
+constexpr std::uint64_t EpochOf(std::uint64_t checkpoint) { return checkpoint >> 32; }
+
+std::string CheckpointFileName(std::uint64_t checkpoint);
+
+/// Ends the message about a latest checkpoint that cannot be used.
+constexpr std::string_view kAfterALostCheckpoint =
+    "an older one would repeat output, so put it back, add --fresh to start again, or name an older one with "
+    "--from-savepoint and --allow-duplicates";
 
 /// The checkpoints of one run: a sealed file for each, and the state files that they share. Calls block.
 class CheckpointFolder {
@@ -23,6 +31,9 @@ class CheckpointFolder {
   /// Null if there is none. Throws if it is damaged: an older one would repeat committed output.
   std::shared_ptr<const proto::Checkpoint> Latest() const;
 
+  /// The paths of the checkpoints' own files, the oldest first.
+  std::vector<std::string> Checkpoints() const;
+
   /// The checkpoint exists once this has returned. If it throws, it may or may not.
   void Write(const proto::Checkpoint& checkpoint) const;
 
@@ -31,8 +42,6 @@ class CheckpointFolder {
   void Sweep(std::size_t keep) const;
 
  private:
-  std::vector<std::string> Checkpoints() const;
-
   std::shared_ptr<Storage> storage_;
   std::string path_;
 };

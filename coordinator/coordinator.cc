@@ -20,14 +20,10 @@ StoredJob Unopened(const proto::Plan& plan) {
 }  // namespace
 
 Coordinator::Coordinator(const std::shared_ptr<Executor>& executor, std::shared_ptr<Storage> storage,
-                         std::string jobs_dir, bool standalone)
+                         CoordinatorOptions options)
     : scope_(executor, [](const Error& error) { LogWarning("{}", error.what()); }),
       services_{
-          executor,
-          std::move(storage),
-          std::move(jobs_dir),
-          standalone,
-          [this] { return Workers(); },
+          executor, std::move(storage), std::move(options), [this] { return Workers(); },
           [this](const std::string& incarnation, const proto::ToWorker& message) { Send(incarnation, message); }} {
   Beat();
 }
@@ -40,16 +36,10 @@ Coordinator::~Coordinator() {
 void Coordinator::Adopt(std::vector<StoredJob> jobs) {
   for (StoredJob& job : jobs) {
     const std::string name = job.record.plan().name();
-    if (HasEnded(job.record.state())) {
-      jobs_[name] = std::make_unique<JobRunner>(services_, std::move(job));
-    } else if (!job.record.standalone()) {
-      proto::Submission submission;
-      *submission.mutable_plan() = job.record.plan();
-      submission.set_start(proto::Submission::RECOVER);
-      job.record.set_state(proto::RESTARTING);
-      (jobs_[name] = std::make_unique<JobRunner>(services_, std::move(job)))
-          ->Open(submission, [](const std::optional<Error>&) {});
-    }
+    const bool goes_on = !HasEnded(job.record.state());
+    if (goes_on && job.record.standalone()) continue;
+    jobs_[name] = std::make_unique<JobRunner>(services_, std::move(job));
+    if (goes_on) jobs_[name]->Recover();
   }
 }
 
@@ -60,12 +50,26 @@ LinkEvents Coordinator::Accept(std::shared_ptr<Link> link) {
           [this, member](const std::string& reason) { scope_.Run([&] { Lose(member, reason); }); }};
 }
 
-void Coordinator::Submit(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer) {
+void Coordinator::CheckPlan(const proto::Plan& plan) const {
+  CheckJobName(plan.name());
+  const PlanView checked(plan, std::max(plan.parallelism(), 1U));
+  if (plan.checkpoint().keep() == 0) throw Error(Fault::kInvalid, "the job's plan keeps no checkpoint");
+  const std::set<std::string> targets = SinkSet(plan, {}).Targets();
+  for (const auto* jobs : {&jobs_, &opening_}) {
+    for (const auto& [name, job] : *jobs) {
+      if (name == plan.name() || HasEnded(job->state())) continue;
+      for (const std::string& target : SinkSet(job->plan(), {}).Targets()) {
+        if (targets.contains(target))
+          Throw(Fault::kInvalid, "the job {} is writing to {}; stop it, or choose another path", name, target);
+      }
+    }
+  }
+}
+
+void Coordinator::Submit(const proto::Submission& submission, const Answer& answer) {
   const std::string name = submission.plan().name();
   try {
-    CheckJobName(name);
-    const PlanView checked(submission.plan(), std::max(submission.plan().parallelism(), 1U));
-    if (submission.plan().checkpoint().keep() == 0) throw Error(Fault::kInvalid, "the job's plan keeps no checkpoint");
+    CheckPlan(submission.plan());
     if (const JobRunner* earlier = FindJob(name);
         opening_.contains(name) || (earlier != nullptr && !HasEnded(earlier->state()))) {
       Throw(Fault::kPermanent, "the job {} is running already; cancel it, or choose another --name", name);

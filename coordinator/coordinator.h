@@ -10,10 +10,7 @@ namespace weir {
 /// Knows a cluster's workers and jobs. A state machine on the control executor.
 class Coordinator {
  public:
-  /// Jobs are stored under `jobs_dir`, which the workers must reach by the same path. A `standalone` one serves a `weir
-  /// run`.
-  Coordinator(const std::shared_ptr<Executor>& executor, std::shared_ptr<Storage> storage, std::string jobs_dir,
-              bool standalone);
+  Coordinator(const std::shared_ptr<Executor>& executor, std::shared_ptr<Storage> storage, CoordinatorOptions options);
   ~Coordinator();
 
   /// Takes up the jobs of an earlier coordinator. Those that had not ended go on.
@@ -23,7 +20,10 @@ class Coordinator {
   LinkEvents Accept(std::shared_ptr<Link> link);
 
   /// Calls `answer` once the job is stored, or with the reason why it cannot run.
-  void Submit(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer);
+  void Submit(const proto::Submission& submission, const Answer& answer);
+
+  /// Throws unless the plan is sound, and no other job that runs here writes where it does.
+  void CheckPlan(const proto::Plan& plan) const;
 
   /// Null if there is none.
   JobRunner* FindJob(const std::string& name) const;

@@ -7,9 +7,31 @@
 namespace weir {
 namespace {
 
+// A savepoint from further back is taken for that of a stranger, and needs --allow-duplicates.
+constexpr int kMaxAncestors = 1000;
+
 template <typename Part>
 bool Overlaps(const Part& part, KeyGroupRange groups) {
   return groups.Overlaps({part.first_group(), part.end_group()});
+}
+
+proto::Checkpoint BaseOfCheckpoints(const StoredJob& job, std::uint32_t parallelism) {
+  proto::Checkpoint base;
+  base.set_id(FirstCheckpointId(job.record.epoch()) - 1);
+  base.set_run(job.record.run());
+  base.set_parallelism(parallelism);
+  *base.mutable_plan() = job.record.plan();
+  if (!job.checkpoint) return base;
+  base.set_completed(job.checkpoint->completed());
+  *base.mutable_ledger() = job.checkpoint->ledger();
+  *base.mutable_ancestors() = job.checkpoint->ancestors();
+  if (job.checkpoint->run() != base.run()) {
+    if (base.ancestors_size() == kMaxAncestors) base.mutable_ancestors()->DeleteSubrange(0, 1);
+    proto::CheckpointName& parent = *base.add_ancestors();
+    parent.set_run(job.checkpoint->run());
+    parent.set_id(job.checkpoint->id());
+  }
+  return base;
 }
 
 }  // namespace
@@ -20,17 +42,13 @@ Execution::Execution(const JobStore::Attempt& attempt, std::uint32_t parallelism
     : plan_(attempt.job.record.plan(), parallelism),
       workers_(std::move(workers)),
       send_(std::move(send)),
-      next_checkpoint_(FirstCheckpointId(attempt.job.record.epoch())) {
+      base_(BaseOfCheckpoints(attempt.job, parallelism)) {
   id_.set_job(plan_.plan().name());
   id_.set_run(attempt.job.record.run());
   id_.set_epoch(attempt.job.record.epoch());
   // Jobs with few tasks are spread over the cluster by their names.
   std::ranges::rotate(workers_, workers_.begin() + static_cast<std::ptrdiff_t>(Hash(id_.job()) % workers_.size()));
   workers_.resize(std::min<std::size_t>(workers_.size(), parallelism));
-  if (attempt.job.checkpoint) {
-    restored_ledger_ = attempt.job.checkpoint->ledger();
-    completed_ = attempt.job.checkpoint->completed();
-  }
 
   std::vector<proto::TaskAssignment> tasks;
   for (std::uint32_t stage = 0; stage < plan_.stages(); ++stage)
@@ -136,17 +154,23 @@ void Execution::Hear(const proto::ToCoordinator& message) {
   AddLedger(*pending_->mutable_ledger(), acknowledgement.ledger());
 }
 
-void Execution::BeginCheckpoint(bool last) {
+void Execution::Drain() {
+  if (drained() || std::exchange(draining_, true)) return;
+  for (const auto& source : sources_)
+    UpdateSource(source.first, std::vector<std::vector<proto::Split>>(plan_.TasksOf(source.first)), true);
+}
+
+void Execution::BeginCheckpoint(bool last, bool savepoint) {
   acknowledged_.clear();
-  pending_.emplace();
-  pending_->set_id(next_checkpoint_++);
-  pending_->set_completed(++completed_);
-  pending_->set_finished(drained());
-  *pending_->mutable_plan() = plan_.plan();
-  *pending_->mutable_ledger() = restored_ledger_;
+  base_.set_id(base_.id() + 1);
+  base_.set_completed(base_.completed() + 1);
+  pending_ = base_;
+  pending_->set_finished(drained() && !draining_);
+  pending_->set_drained(draining_);
   proto::ToWorker message = NewMessage();
   message.mutable_barrier()->set_checkpoint(pending_->id());
   message.mutable_barrier()->set_last(last);
+  message.mutable_barrier()->set_savepoint(savepoint);
   Broadcast(message);
 }
 
@@ -180,12 +204,13 @@ void Execution::UpdateSource(std::uint32_t stage, const std::vector<std::vector<
     update.mutable_task()->set_index(index);
     update.mutable_splits()->Assign(shares[index].begin(), shares[index].end());
     update.set_readers(sources_.at(stage).readers());
+    update.set_drain(draining_);
     send_(workers_[WorkerOf(index)].incarnation(), message);
   }
 }
 
 proto::Ledger Execution::LiveLedger() const {
-  proto::Ledger ledger = restored_ledger_;
+  proto::Ledger ledger = base_.ledger();
   for (const auto& task : metrics_) AddLedger(ledger, task.second.ledger());
   return ledger;
 }

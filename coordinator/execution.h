@@ -25,6 +25,7 @@ class Execution {
   ~Execution();
 
   bool Uses(const std::string& incarnation) const;
+  const std::vector<proto::WorkerInfo>& workers() const { return workers_; }
   bool Owns(const proto::ToCoordinator& message) const;
 
   /// Takes any message of a task but a failure. It starts the tasks once all are ready.
@@ -34,7 +35,11 @@ class Execution {
   bool drained() const { return drained_.size() == task_count_; }
 
   /// Injects a barrier. The checkpoint before it must have been taken, and must have completed.
-  void BeginCheckpoint(bool last);
+  void BeginCheckpoint(bool last, bool savepoint);
+
+  /// Makes the sources end where they are. No checkpoint may be under way, or begin until all is drained.
+  void Drain();
+  bool draining() const { return draining_; }
 
   /// The checkpoint that was begun, once every task has acknowledged it.
   std::optional<proto::Checkpoint> TakeCheckpoint();
@@ -65,9 +70,9 @@ class Execution {
   std::size_t task_count_ = 0;
   std::map<std::uint32_t, SplitAssigner> sources_;  // By stage.
 
-  proto::Ledger restored_ledger_;
-  std::uint64_t completed_ = 0;
-  std::uint64_t next_checkpoint_;
+  /// What each checkpoint starts as: the last one's numbers, and the ledger that was restored.
+  proto::Checkpoint base_;
+  bool draining_ = false;
   std::optional<proto::Checkpoint> pending_;
 
   std::set<TaskKey> ready_;

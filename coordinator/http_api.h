@@ -5,7 +5,7 @@
 
 namespace weir {
 
-/// The routes that docs/commands.md lists.
-HttpHandler HttpApi(Coordinator& coordinator, std::shared_ptr<Executor> clock);
+/// The routes of docs/commands.md. `log_folder` has the coordinator's log, and perhaps its workers'.
+HttpHandler HttpApi(Coordinator& coordinator, std::shared_ptr<Executor> control, std::string log_folder);
 
 }  // namespace weir

@@ -1,9 +1,7 @@
 #include "coordinator/job_runner.h"
 
 #include <algorithm>
-#include <variant>
 
-#include "runtime/base/log.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -11,24 +9,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How long a job waits for a lost worker's successor, before it goes on with those that remain.
-constexpr Duration kWaitForSuccessor = 2s;
+// How long a job waits for the workers that it had, before it goes on with those that are there: after the
+// coordinator's death, after that of a worker that will be started again, and after any other's.
+constexpr Duration kWaitForRejoining = 2s;
+constexpr Duration kWaitForSuccessor = 1s;
+constexpr Duration kWaitForReconnection = 50ms;
+
 constexpr Duration kListingInterval = 200ms;
 constexpr Duration kTimeoutCheckInterval = 1s;
 constexpr Duration kFirstBackOff = 100ms;
+// An upgraded job runs this long before its first checkpoint, after which there is no going back.
+constexpr Duration kTrial = 1s;
 
 // A worker's death is rarely the job's fault, so more of them are forgiven, and at once.
 constexpr std::uint32_t kMaxDeathsInARow = 100;
 constexpr std::uint32_t kDeathsWithoutBackOff = 20;
+constexpr std::uint32_t kMaxDeathsOnTrial = 5;
 
 }  // namespace
 
 JobRunner::JobRunner(JobServices services, StoredJob job)
     : services_(std::move(services)),
       status_{.job = std::move(job)},
+      log_{plan().name()},
+      folder_(services_.storage, services_.options.jobs_dir, plan().name()),
       scope_(services_.executor, [this](const Error& error) { Fail(error, false); }),
       durable_steps_(scope_, nullptr),
-      store_(std::make_shared<JobStore>(services_.storage, services_.jobs_dir, plan().name())),
+      store_(std::make_shared<JobStore>(folder_, services_.options.standalone)),
       ending_(HasEnded(state())) {}
 
 void JobRunner::Later(Duration delay, Action action) {
@@ -37,86 +44,113 @@ void JobRunner::Later(Duration delay, Action action) {
   });
 }
 
-template <typename Work, typename Done>
-void JobRunner::Durably(Work work, Done done) {
-  auto outcome = std::make_shared<std::variant<std::invoke_result_t<Work, JobStore&>, Error>>();
+void JobRunner::TakeStep(std::function<void(JobStore&)> step, Answer done) {
+  auto error = std::make_shared<std::optional<Error>>();
   durable_steps_.Push(
-      [outcome, store = store_, work = std::move(work)] {
+      [error, store = store_, step = std::move(step)] {
         try {
-          *outcome = work(*store);
+          step(*store);
         } catch (...) {
-          *outcome = Error::From(std::current_exception());
+          *error = Error::From(std::current_exception());
         }
       },
-      [this, outcome, generation = generation_, done = std::move(done)] {
-        if (generation != generation_) return;
-        outcome->index() == 0 ? done(std::move(std::get<0>(*outcome))) : Fail(std::get<Error>(*outcome), false);
-      });
+      [error, done = std::move(done)] { done(*error); });
 }
 
-void JobRunner::Open(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer) {
-  using Opened = std::pair<StoredJob, std::optional<Error>>;
-  Durably(
-      [submission, standalone = services_.standalone](JobStore& store) {
-        try {
-          return Opened(store.Open(submission, standalone), std::nullopt);
-        } catch (...) {
-          store.Unlock();
-          return Opened({}, Error::From(std::current_exception()));
-        }
-      },
-      [this, answer](Opened opened) {
-        if (opened.second) {
-          status_.job.record.set_state(proto::FAILED);
-          status_.job.record.set_error(RepairUtf8(opened.second->what()));
-        } else {
-          status_.job = std::move(opened.first);
-          status_.done_already = HasEnded(state());
-          status_.resumed = status_.job.checkpoint && !status_.done_already;
-        }
-        ending_ = HasEnded(state());
-        if (!ending_) BeginAttempt();
-        answer(std::move(opened.second));
-      });
+template <typename Work, typename Done>
+void JobRunner::Durably(Work work, Done done) {
+  auto result = std::make_shared<std::invoke_result_t<Work, JobStore&>>();
+  TakeStep([result, work = std::move(work)](JobStore& store) { *result = work(store); },
+           [this, result, generation = generation_, done = std::move(done)](const std::optional<Error>& error) {
+             if (generation == generation_) error ? Fail(*error, false) : done(std::move(*result));
+           });
+}
+
+void JobRunner::Open(const proto::Submission& submission, const Answer& answer) {
+  auto opened = std::make_shared<StoredJob>();
+  TakeStep([opened, submission,
+            run = services_.options.new_id()](JobStore& store) { *opened = store.Open(submission, run); },
+           [this, opened, submission, answer](const std::optional<Error>& error) {
+             if (error) return answer(error);
+             status_.job = std::move(*opened);
+             ending_ = HasEnded(state());
+             status_.done_already = ending_ && submission.start() != proto::Submission::RECOVER;
+             status_.resumed = status_.job.checkpoint && !ending_;
+             workers_expected_ = std::max(status_.job.record.workers(), 1U);
+             if (!submission.savepoint().empty()) log_.Info("starting from the savepoint {}", submission.savepoint());
+             if (!ending_) BeginAttempt();
+             answer(std::nullopt);
+           });
+}
+
+void JobRunner::Recover() {
+  status_.last_failure = "lost the coordinator";
+  log_.Warning("{}", status_.last_failure);
+  status_.job.record.set_state(proto::RESTARTING);
+  status_.job.record.set_restarts(status_.job.record.restarts() + 1);
+  workers_expected_ = std::max(status_.job.record.workers(), 1U);
+  BeginAttempt();
 }
 
 void JobRunner::Stop() {
   stopping_ = true;
-  if (execution_ && execution_->started()) return CheckpointIfDue();
-  if (!last_checkpoint_) End(proto::STOPPED, "");
+  if (Running()) return CheckpointIfDue();
+  if (!Concluding()) End(proto::STOPPED, "");
 }
 
 void JobRunner::Cancel() {
-  if (execution_ || !last_checkpoint_) End(proto::CANCELED, "");
+  if (!Concluding() || WantedChange() != nullptr) End(proto::CANCELED, "");
 }
 
 void JobRunner::BeginAttempt() {
-  Durably([restarts = status_.job.record.restarts()](JobStore& store) { return store.BeginAttempt(restarts); },
-          [this](JobStore::Attempt attempt) {
-            status_.job.checkpoint = attempt.job.checkpoint;
-            if (attempt.job.checkpoint && attempt.job.checkpoint->finished()) return End(proto::FINISHED, "");
-            awaiting_workers_ = std::move(attempt);
-            Later(kWaitForSuccessor, [this] {
-              if (awaiting_workers_) workers_expected_ = 1;
-              Deploy();
-            });
-            Deploy();
-          });
+  const JobStore::Circumstances circumstances{
+      status_.job.record.restarts(),
+      static_cast<std::uint32_t>(std::max(workers_expected_, services_.workers().size())), DefaultParallelism(),
+      upgrade_failure_};
+  Durably([circumstances](JobStore& store) { return store.BeginAttempt(circumstances); },
+          [this](JobStore::Attempt attempt) { OnAttemptStored(std::move(attempt)); });
+}
+
+void JobRunner::OnAttemptStored(JobStore::Attempt attempt) {
+  const proto::JobState shown = state();
+  status_.job = attempt.job;
+  status_.job.record.set_state(shown);
+  upgrade_failure_.reset();
+  EndTrialIfOver();
+  if (const auto& last = attempt.job.checkpoint; last && (last->finished() || last->drained()))
+    return End(last->finished() ? proto::FINISHED : proto::STOPPED, "");
+  awaiting_workers_ = std::move(attempt);
+  Later(!has_deployed_                 ? kWaitForRejoining
+        : services_.options.supervised ? kWaitForSuccessor
+                                       : kWaitForReconnection,
+        [this] {
+          if (awaiting_workers_) workers_expected_ = 1;
+          Deploy();
+        });
+  Deploy();
+}
+
+// 0 while there is no worker.
+std::uint32_t JobRunner::DefaultParallelism() const {
+  if (status_.job.record.parallelism() > 0) return status_.job.record.parallelism();
+  std::uint32_t cores = 0;
+  for (const proto::WorkerInfo& worker : services_.workers()) cores += std::max(worker.cores(), 1U);
+  return std::min(cores, kMaxParallelism);
 }
 
 void JobRunner::Deploy() {
   std::vector<proto::WorkerInfo> workers = services_.workers();
-  if (!awaiting_workers_ || workers.size() < workers_expected_) return;
+  if (!awaiting_workers_ || workers.empty()) return;
+  const std::uint32_t parallelism = DefaultParallelism();
+  if (workers.size() < std::min<std::size_t>(workers_expected_, parallelism)) return;
   workers_expected_ = workers.size();
-  std::uint32_t cores = 0;
-  for (const proto::WorkerInfo& worker : workers) cores += worker.cores();
-  if (status_.parallelism == 0)
-    status_.parallelism = plan().parallelism() > 0 ? plan().parallelism() : std::clamp(cores, 1U, kMaxParallelism);
+  has_deployed_ = true;
+  status_.job.record.set_parallelism(parallelism);
   const JobStore::Attempt attempt = *std::exchange(awaiting_workers_, std::nullopt);
-  LogInfo("{}: attempt {} on {}, from {}", plan().name(), attempt.job.record.epoch(),
-          Plural(std::ssize(workers), "worker"),
-          attempt.job.checkpoint ? fmt::format("checkpoint {}", attempt.job.checkpoint->completed()) : "the start");
-  execution_.emplace(attempt, status_.parallelism, std::move(workers), services_.send);
+  execution_.emplace(attempt, parallelism, std::move(workers), services_.send);
+  log_.Info("attempt {} at parallelism {} on {}, from {}", attempt.job.record.epoch(), parallelism,
+            Join(Status().workers),
+            attempt.job.checkpoint ? fmt::format("checkpoint {}", attempt.job.checkpoint->completed()) : "the start");
 }
 
 void JobRunner::Hear(const proto::ToCoordinator& message) {
@@ -142,7 +176,11 @@ void JobRunner::WorkerLost(const proto::WorkerInfo& worker, const std::string& r
 
 void JobRunner::OnStarted() {
   status_.job.record.set_state(proto::RUNNING);
-  next_checkpoint_ = scope_.Now() + Duration(plan().checkpoint().interval_micros());
+  if (const std::optional<Instant> since = std::exchange(interrupted_at_, std::nullopt))
+    log_.Info("running again after {} ms", (scope_.Now() - *since).count() / kMillisecond);
+  next_checkpoint_ = scope_.Now() + (OnTrial() ? kTrial : Duration(plan().checkpoint().interval_micros()));
+  if (change_ && change_->phase == PendingChange::Phase::kApplied && change_->what.parallelism > 0)
+    AnswerChange(std::nullopt);
   CheckpointIfDue();
   WatchSources();
 }
@@ -159,10 +197,14 @@ void JobRunner::WatchSources() {
 }
 
 void JobRunner::CheckpointIfDue() {
-  if (!execution_ || checkpointing_) return;
+  if (!Running() || round_) return;
+  const JobChange* change = WantedChange();
+  if (change != nullptr && change->drain) execution_->Drain();
+  // A checkpoint of windows that are half closed could not be resumed.
+  if (execution_->draining() && !execution_->drained()) return;
   const Instant now = scope_.Now();
-  last_checkpoint_ = stopping_ || execution_->drained();
-  if (!last_checkpoint_ && now < next_checkpoint_) {
+  const bool last = stopping_ || execution_->drained() || (change != nullptr && (change->stop || change->replans()));
+  if (!last && change == nullptr && now < next_checkpoint_) {
     if (!std::exchange(checkpoint_timer_set_, true)) {
       Later(next_checkpoint_ - now, [this] {
         checkpoint_timer_set_ = false;
@@ -171,9 +213,9 @@ void JobRunner::CheckpointIfDue() {
     }
     return;
   }
-  checkpointing_ = true;
+  round_ = {now, last, change != nullptr};
   next_checkpoint_ = now + Duration(plan().checkpoint().interval_micros());
-  execution_->BeginCheckpoint(last_checkpoint_);
+  execution_->BeginCheckpoint(last, change != nullptr);
   CheckTimeout(++checkpoints_begun_, now + Duration(plan().checkpoint().timeout_micros()));
 }
 
@@ -191,37 +233,52 @@ void JobRunner::CheckTimeout(std::uint64_t checkpoint, Instant deadline) {
 
 void JobRunner::Complete(proto::Checkpoint checkpoint) {
   // The tasks have nothing more to give, so their loss no longer matters.
-  if (last_checkpoint_) execution_.reset();
-  auto completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint));
+  if (round_->last) execution_.reset();
+  checkpoint.set_time_micros(scope_.WallClock());
   Durably(
-      [completed](JobStore& store) {
-        store.Complete(*completed);
+      [completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint))](JobStore& store) {
+        store.Complete(completed);
         return completed;
       },
-      [this](std::shared_ptr<const proto::Checkpoint> stored) {
-        status_.job.checkpoint = std::move(stored);
-        checkpointing_ = false;
-        failures_in_a_row_ = deaths_in_a_row_ = 0;
-        last_checkpoint_ ? End(status_.job.checkpoint->finished() ? proto::FINISHED : proto::STOPPED, "")
-                         : CheckpointIfDue();
-      });
+      [this](std::shared_ptr<const proto::Checkpoint> stored) { OnCommitted(std::move(stored)); });
+}
+
+void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint) {
+  const Round round = *std::exchange(round_, std::nullopt);
+  status_.job.checkpoint = std::move(checkpoint);
+  status_.job.ForgetOutdated();
+  status_.checkpoint_took = scope_.Now() - round.begun;
+  failures_in_a_row_ = deaths_in_a_row_ = 0;
+  EndTrialIfOver();
+  const JobChange* change = round.for_change ? WantedChange() : nullptr;
+  if (status_.job.checkpoint->finished()) return End(proto::FINISHED, "");
+  if (change != nullptr && change->replans() && !stopping_) return Replan();
+  if (round.last) return End(proto::STOPPED, "");
+  if (change != nullptr) WriteSavepoint([] {});
+  CheckpointIfDue();
 }
 
 void JobRunner::Fail(const Error& error, bool process_died) {
   if (ending_) return;
   const std::string message = RepairUtf8(error.what());
-  if (error.fault() != Fault::kTransient) return End(proto::FAILED, message);
   const std::uint32_t in_a_row = process_died ? ++deaths_in_a_row_ : ++failures_in_a_row_;
-  if (in_a_row > (process_died ? kMaxDeathsInARow : plan().restart().attempts())) {
+  const bool goes_back = OnTrial() && !upgrade_failure_ && (!process_died || in_a_row >= kMaxDeathsOnTrial);
+  if (goes_back) {
+    upgrade_failure_ = message;
+  } else if (error.fault() != Fault::kTransient) {
+    return End(proto::FAILED, message);
+  } else if (in_a_row > (process_died ? kMaxDeathsInARow : plan().restart().attempts())) {
     return End(proto::FAILED, fmt::format("{}; gave up after {}. Run the job again to resume from its last checkpoint",
                                           message, Plural(in_a_row, "attempt")));
   }
-  LogWarning("{}: {}", plan().name(), message);
+  log_.Warning("{}{}", goes_back ? "undoing the upgrade: " : "", message);
   status_.last_failure = message;
-  if (stopping_) return End(proto::STOPPED, "");
+  if (stopping_ && !goes_back) return End(proto::STOPPED, "");
   AbandonAttempt();
   status_.job.record.set_state(proto::RESTARTING);
   status_.job.record.set_restarts(status_.job.record.restarts() + 1);
+  // A job that keeps failing is just the one to upgrade, and needs no checkpoint for that.
+  if (const JobChange* change = WantedChange(); change != nullptr && change->replans()) return Replan();
   const std::uint32_t at_once = process_died ? kDeathsWithoutBackOff : 1;
   if (in_a_row <= at_once) return BeginAttempt();
   const Duration back_off = kFirstBackOff * (std::int64_t{1} << std::min(in_a_row - at_once - 1, 30U));
@@ -234,24 +291,31 @@ void JobRunner::End(proto::JobState state, const std::string& error) {
   Durably([state, error](JobStore& store) { return store.End(state, error); },
           [this, state, error](std::shared_ptr<const proto::Checkpoint> latest) {
             if (latest) status_.job.checkpoint = std::move(latest);
-            status_.job.record.set_state(state);
-            status_.job.record.set_error(error);
-            LogInfo("{}: {} {}", plan().name(), proto::JobState_Name(state), error);
+            EndChange(state, [this, state, error] {
+              status_.job.record.set_state(state);
+              status_.job.record.set_error(error);
+              error.empty() ? log_.Info("{}", proto::JobState_Name(state)) : log_.Warning("FAILED: {}", error);
+            });
           });
 }
 
 void JobRunner::AbandonAttempt() {
   ++generation_;
+  if (!interrupted_at_) interrupted_at_ = scope_.Now();
   execution_.reset();
   awaiting_workers_.reset();
-  checkpointing_ = checkpoint_timer_set_ = last_checkpoint_ = false;
+  round_.reset();
+  checkpoint_timer_set_ = false;
 }
 
 JobStatus JobRunner::Status() const {
   JobStatus status = status_;
+  if (status.job.checkpoint) status.checkpoint_path = folder_.CheckpointsOf(status.job.record).path();
   if (execution_) {
     status.live = execution_->LiveLedger();
     status.watermark = execution_->Watermark();
+    for (const proto::WorkerInfo& worker : execution_->workers()) status.workers.push_back(worker.id());
+    std::ranges::sort(status.workers);
   }
   return status;
 }

@@ -3,35 +3,50 @@
 #include <optional>
 
 #include "coordinator/execution.h"
+#include "runtime/base/hash.h"
+#include "runtime/base/log.h"
 #include "runtime/exec/work_queue.h"
 
 namespace weir {
+
+struct CoordinatorOptions {
+  /// Where jobs are stored. The workers must reach it by the same path.
+  std::string jobs_dir;
+  /// Whether it serves one `weir run`.
+  bool standalone = false;
+  /// Whether a worker that dies is known to be started again at once, and so is worth waiting for.
+  bool supervised = false;
+  IdSource new_id = RandomId;
+};
 
 /// What a job needs of the coordinator.
 struct JobServices {
   std::shared_ptr<Executor> executor;
   std::shared_ptr<Storage> storage;
-  std::string jobs_dir;
-  /// Whether the coordinator serves one `weir run`.
-  bool standalone = false;
+  CoordinatorOptions options;
   std::function<std::vector<proto::WorkerInfo>()> workers;
   Execution::Sender send;
 };
 
 struct JobStatus {
   StoredJob job;
+  /// The folder of its checkpoints.
+  std::string checkpoint_path;
   /// Why it last restarted.
   std::string last_failure;
   /// It began from a checkpoint of an earlier call, or had finished before this one.
   bool resumed = false;
   bool done_already = false;
-  std::uint32_t parallelism = 0;
+  /// From the last checkpoint's barrier to its commit.
+  std::optional<Duration> checkpoint_took;
   /// While it runs.
   std::optional<proto::Ledger> live;
   std::optional<Micros> watermark;
+  std::vector<std::string> workers;
 };
 
-constexpr bool HasEnded(proto::JobState state) { return state >= proto::FINISHED; }
+/// Called once, with an error if what was asked is not done.
+using Answer = std::function<void(std::optional<Error>)>;
 
 /// The life of one job: its attempts, checkpoints, restarts and end. A state machine on the coordinator's executor.
 ///
@@ -39,11 +54,17 @@ constexpr bool HasEnded(proto::JobState state) { return state >= proto::FINISHED
 /// wrong ends the attempt, and the next starts from what the storage holds.
 class JobRunner {
  public:
-  /// A job that has ended, or one that is about to be opened.
+  /// A job that has ended, or one that is about to be opened or recovered.
   JobRunner(JobServices services, StoredJob job);
 
-  /// Calls `answer` once it is known whether the job may run, with an error if not.
-  void Open(const proto::Submission& submission, const std::function<void(std::optional<Error>)>& answer);
+  /// Answers once it is known whether the job may run.
+  void Open(const proto::Submission& submission, const Answer& answer);
+  /// Goes on with a job that was running when its coordinator died.
+  void Recover();
+
+  /// Answers once the change is done. It outlasts restarts of the job, but not the coordinator. One is under way at a
+  /// time. A job that has ended can still be asked for a savepoint.
+  void Change(JobChange change, const Answer& answer);
 
   /// Ends the job after one more checkpoint, with its windows open.
   void Stop();
@@ -54,29 +75,70 @@ class JobRunner {
   void WorkerLost(const proto::WorkerInfo& worker, const std::string& reason);
 
   proto::JobState state() const { return status_.job.record.state(); }
+  const proto::Plan& plan() const { return status_.job.record.plan(); }
   JobStatus Status() const;
 
  private:
-  const proto::Plan& plan() const { return status_.job.record.plan(); }
+  struct PendingChange {
+    enum class Phase {
+      kChecking,
+      kWanted,   ///< The next checkpoint to begin is for it.
+      kApplied,  ///< The savepoint is being copied, or the new plan started.
+    };
+
+    JobChange what;
+    Answer answer;
+    Phase phase = Phase::kChecking;
+  };
+
+  /// The checkpoint that is under way, up to its commit.
+  struct Round {
+    Instant begun;
+    bool last = false;
+    bool for_change = false;
+  };
+
+  bool Running() const { return execution_ && execution_->started(); }
+  bool OnTrial() const { return status_.job.record.has_before_upgrade(); }
+  /// The tasks have given their last checkpoint, which is being stored.
+  bool Concluding() const { return round_ && !execution_; }
 
   void BeginAttempt();
+  void OnAttemptStored(JobStore::Attempt attempt);
+  std::uint32_t DefaultParallelism() const;
   void Deploy();
   void OnStarted();
   void WatchSources();
   void CheckpointIfDue();
   void CheckTimeout(std::uint64_t checkpoint, Instant deadline);
   void Complete(proto::Checkpoint checkpoint);
+  void OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint);
   void Fail(const Error& error, bool process_died);
   void End(proto::JobState state, const std::string& error);
   void AbandonAttempt();
 
-  /// These run their action only if the attempt has not been abandoned meanwhile.
+  // These are in job_runner_changes.cc.
+  const JobChange* WantedChange() const;
+  void PursueChange();
+  void GiveUpChangeIfStuck(const std::weak_ptr<PendingChange>& change);
+  void Replan();
+  void WriteSavepoint(const Action& before_answering);
+  void EndTrialIfOver();
+  void EndChange(proto::JobState state, const Action& show_end);
+  void AnswerChange(std::optional<Error> error);
+
+  /// Takes a durable step after all earlier ones. `done` gets what it threw.
+  void TakeStep(std::function<void(JobStore&)> step, Answer done);
+
+  /// These run their action only if the attempt has not been abandoned meanwhile. A step that throws fails it.
   void Later(Duration delay, Action action);
   template <typename Work, typename Done>
   void Durably(Work work, Done done);
 
   JobServices services_;
   JobStatus status_;
+  JobLog log_;
+  JobFolder folder_;
   Scope scope_;
   WorkQueue durable_steps_;
   std::shared_ptr<JobStore> store_;
@@ -84,17 +146,21 @@ class JobRunner {
   std::uint64_t generation_ = 0;
   std::optional<JobStore::Attempt> awaiting_workers_;
   std::size_t workers_expected_ = 1;
+  bool has_deployed_ = false;
   std::optional<Execution> execution_;
+  std::optional<Instant> interrupted_at_;
 
-  bool checkpointing_ = false;
+  std::optional<Round> round_;
   bool checkpoint_timer_set_ = false;
-  bool last_checkpoint_ = false;
   std::uint64_t checkpoints_begun_ = 0;
   Instant next_checkpoint_;
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t deaths_in_a_row_ = 0;
   bool stopping_ = false;
   bool ending_ = false;
+
+  std::shared_ptr<PendingChange> change_;
+  std::optional<std::string> upgrade_failure_;
 };
 
 }  // namespace weir

@@ -1,41 +1,32 @@
 #pragma once
 
-#include <map>
-
-#include "coordinator/checkpoint_folder.h"
-#include "coordinator/job_record.pb.h"
-#include "coordinator/sink_set.h"
-#include "operators/source/split_lister.h"
-#include "runtime/proto/submission.pb.h"
+#include "coordinator/job_change.h"
+#include "coordinator/job_opening.h"
 
 namespace weir {
 
-/// The splits of each source, by its name.
-using Listing = std::map<std::string, std::vector<proto::Split>>;
-
-/// A job as it is stored.
-struct StoredJob {
-  proto::JobRecord record;
-  /// Null if there is none.
-  std::shared_ptr<const proto::Checkpoint> checkpoint;
-};
-
 /// Every durable step of one job, and the order in which they are taken. Calls block, and come one at a time.
+///
+/// If a step that needs the job comes before Open, the job is recovered as it is stored.
 class JobStore {
  public:
-  JobStore(std::shared_ptr<Storage> storage, const std::string& jobs_dir, const std::string& name);
+  JobStore(JobFolder folder, bool standalone) : folder_(std::move(folder)), standalone_(standalone) {}
 
-  /// All jobs under `jobs_dir`. One that cannot be read is there as failed.
-  static std::vector<StoredJob> ReadAll(const std::shared_ptr<Storage>& storage, const std::string& jobs_dir);
+  /// See OpenJob. It keeps the job's lock, unless it throws or the job has ended.
+  StoredJob Open(const proto::Submission& submission, const std::string& new_run);
 
-  /// Takes the job's lock, and decides whether it resumes or starts from nothing. Throws an invalid-input error if
-  /// it can do neither. If it has finished with the same plan and input already, the record says FINISHED.
-  StoredJob Open(const proto::Submission& submission, bool standalone);
-
-  /// After Open has thrown.
-  void Unlock() { lock_.reset(); }
+  /// What the coordinator knows as an attempt begins.
+  struct Circumstances {
+    std::uint64_t restarts = 0;
+    std::uint32_t workers = 0;
+    /// For a job that has none yet, and sets none.
+    std::uint32_t parallelism = 0;
+    /// If set, an upgrade that has yet to complete a checkpoint is undone.
+    std::optional<std::string> upgrade_failure;
+  };
 
   struct Attempt {
+    /// Its checkpoint is as the plan starts from it.
     StoredJob job;
     std::string shared_dir;
     /// What was found, for the sources that the checkpoint does not have or that find more.
@@ -43,37 +34,37 @@ class JobStore {
   };
 
   /// Settles what the last attempt left, publishes its last checkpoint, and stores a new epoch.
-  Attempt BeginAttempt(std::uint64_t restarts);
+  Attempt BeginAttempt(const Circumstances& circumstances);
 
-  /// The splits of the sources that find more.
-  Listing ListWatched();
+  Listing ListWatched() const { return sources_.ListWatched(); }
 
   /// Stores a checkpoint, and only then publishes its output.
-  void Complete(const proto::Checkpoint& checkpoint);
+  void Complete(std::shared_ptr<const proto::Checkpoint> checkpoint);
+
+  /// While the job still runs: throws if the change is bound to fail.
+  void Check(const JobChange& change);
+
+  /// Between two attempts: upgrades or rescales the job, as the next BeginAttempt will store. If it throws, the job
+  /// is as it was.
+  void Replan(const JobChange& change);
+
+  /// Copies the latest checkpoint. The job may have ended.
+  void WriteSavepoint(const std::string& path) const;
 
   /// Publishes and sweeps, stores the end as far as it can, and lets go of the lock. Returns the last checkpoint.
   std::shared_ptr<const proto::Checkpoint> End(proto::JobState state, const std::string& error);
 
  private:
-  StoredJob Read() const;
-  CheckpointFolder CheckpointsOf(const proto::JobRecord& record) const;
-  SinkSet SinksOf(const proto::Plan& plan, const std::string& run) const { return {plan, {name_, run, storage_}}; }
-  void Save() const;
+  void RecoverIfClosed();
+  void Settle();
+  void GoBack(const std::string& reason);
+  void Save();
 
-  std::uint64_t ListInputs(const proto::Plan& plan, const proto::Checkpoint* resumed);
-  bool IsDoneAlready(const StoredJob& earlier, const proto::Plan& plan, std::uint64_t inputs) const;
-  void Resume(const StoredJob& earlier, const proto::Plan& plan);
-  void StartRun(const proto::Plan& plan, bool fresh, std::uint64_t inputs);
-  void RemoveState();
-  std::shared_ptr<const proto::Checkpoint> Settle();
-
-  std::shared_ptr<Storage> storage_;
-  std::string name_;
-  std::string dir_;
+  JobFolder folder_;
+  bool standalone_;
   std::shared_ptr<void> lock_;
-  proto::JobRecord record_;
-  Listing fixed_splits_;
-  std::map<std::string, std::unique_ptr<SplitLister>> watchers_;
+  StoredJob job_;
+  SourceSet sources_;
 };
 
 }  // namespace weir

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coordinator/checkpoint_folder.h"
+#include "coordinator/state_fit.h"
 #include "operators/registry.h"
 
 namespace weir {
@@ -18,10 +20,16 @@ Committer::Transactions TransactionsOf(const std::string& node, const proto::Che
 
 }  // namespace
 
-SinkSet::SinkSet(const proto::Plan& plan, const SinkRun& run) {
+SinkSet::SinkSet(const proto::Plan& plan, const SinkRun& run) : run_(run.run) {
   for (const proto::Node& node : plan.nodes()) {
     if (const auto make = KindOf(node).make_committer) committers_[node.name()] = make(node, run);
   }
+}
+
+std::set<std::string> SinkSet::Targets() const {
+  std::set<std::string> targets;
+  for (const auto& sink : committers_) targets.insert(sink.second->Target());
+  return targets;
 }
 
 void SinkSet::CheckFree() const {
@@ -41,21 +49,56 @@ bool SinkSet::AllClaimed() const {
 }
 
 void SinkSet::CheckKept(const SinkSet& earlier) const {
+  const std::set<std::string> written_before = earlier.Targets();
   for (const auto& sink : committers_) {
     const std::string target = sink.second->Target();
-    const bool written_before =
-        std::ranges::any_of(earlier.committers_, [&](const auto& old) { return old.second->Target() == target; });
-    if (!written_before || sink.second->IsClaimed()) continue;
+    if (!written_before.contains(target) || sink.second->IsClaimed()) continue;
     Throw(Fault::kInvalid, "the job would resume, but what it wrote to {} is gone; add --fresh to start again", target);
   }
 }
 
+void SinkSet::CheckNothingAfter(const proto::Checkpoint& savepoint) const {
+  for (const auto& [node, committer] : committers_) {
+    const std::optional<proto::CheckpointName> last = committer->LastPublished();
+    if ((last && Covers(savepoint, *last)) || !committer->HasOutput()) continue;
+    Throw(Fault::kInvalid,
+          "the sink {} holds output in {} that is later than the savepoint, or is another run's, so rows could be "
+          "repeated; "
+          "choose another path or add --allow-duplicates, or leave out --from-savepoint to resume the latest run",
+          node, committer->Target());
+  }
+}
+
+void SinkSet::CheckNotAheadOf(std::uint64_t latest) const {
+  for (const auto& sink : committers_) {
+    const std::optional<proto::CheckpointName> last = sink.second->LastPublished();
+    if (!last || last->run() != run_ || last->id() <= latest) continue;
+    Throw(Fault::kPermanent, "{} holds the output of {}, which is missing; {}", sink.second->Target(),
+          CheckpointFileName(last->id()), kAfterALostCheckpoint);
+  }
+}
+
+std::uint64_t SinkSet::LastEpoch() const {
+  std::uint64_t epoch = 0;
+  for (const auto& sink : committers_) {
+    if (const auto last = sink.second->LastPublished()) epoch = std::max(epoch, EpochOf(last->id()));
+  }
+  return epoch;
+}
+
+void SinkSet::KeepThoseOf(const SinkSet& other) {
+  std::erase_if(committers_,
+                [kept = other.Targets()](const auto& sink) { return !kept.contains(sink.second->Target()); });
+}
+
 void SinkSet::Commit(const proto::Checkpoint& checkpoint) const {
-  for (const auto& [node, committer] : committers_) committer->Commit(TransactionsOf(node, checkpoint));
+  for (const auto& [node, committer] : committers_)
+    committer->Commit(checkpoint.id(), TransactionsOf(node, checkpoint));
 }
 
 void SinkSet::Recover(const proto::Checkpoint& checkpoint) const {
-  for (const auto& [node, committer] : committers_) committer->Recover(TransactionsOf(node, checkpoint));
+  for (const auto& [node, committer] : committers_)
+    committer->Recover(checkpoint.id(), TransactionsOf(node, checkpoint));
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "operators/sink/committer.h"
 #include "runtime/proto/checkpoint.pb.h"
@@ -13,6 +14,8 @@ class SinkSet {
   SinkSet(const proto::Plan& plan, const SinkRun& run);
 
   bool empty() const { return committers_.empty(); }
+  /// This one does not block.
+  std::set<std::string> Targets() const;
 
   void CheckFree() const;
   void Claim() const;
@@ -22,10 +25,23 @@ class SinkSet {
   /// Throws an invalid-input error if a target that `earlier` wrote to, and this set does too, is no longer the run's.
   void CheckKept(const SinkSet& earlier) const;
 
+  /// Throws an invalid-input error if a target holds output that `savepoint` does not stand for.
+  void CheckNothingAfter(const proto::Checkpoint& savepoint) const;
+
+  /// Throws a permanent error if this run has published a checkpoint later than `latest`, which is then lost.
+  void CheckNotAheadOf(std::uint64_t latest) const;
+
+  /// The greatest epoch in which any run has published to a target.
+  std::uint64_t LastEpoch() const;
+
+  /// Leaves out the sinks whose targets `other` does not have.
+  void KeepThoseOf(const SinkSet& other);
+
   void Commit(const proto::Checkpoint& checkpoint) const;
   void Recover(const proto::Checkpoint& checkpoint) const;
 
  private:
+  std::string run_;
   std::map<std::string, std::unique_ptr<Committer>> committers_;
 };
 

@@ -7,11 +7,9 @@
 #include "runtime/time/timestamp.h"
 
 namespace weir {
-namespace {
 
 namespace json = boost::json;
 
-// In the plan's order, with every counter that a node has, even at 0.
 json::object LedgerJson(const proto::Plan& plan, const proto::Ledger& ledger) {
   json::object nodes;
   for (const proto::Node& node : plan.nodes()) {
@@ -29,8 +27,6 @@ json::object LedgerJson(const proto::Plan& plan, const proto::Ledger& ledger) {
   return nodes;
 }
 
-}  // namespace
-
 json::object ToJson(const JobStatus& status, Micros now) {
   const proto::JobRecord& record = status.job.record;
   const proto::Checkpoint& checkpoint =
@@ -44,7 +40,11 @@ json::object ToJson(const JobStatus& status, Micros now) {
                    {"warnings", json::array(findings.begin(), findings.end())},
                    {"resumed", status.resumed},
                    {"done_already", status.done_already}};
-  if (status.parallelism > 0) job["parallelism"] = status.parallelism;
+  if (record.parallelism() > 0) job["parallelism"] = record.parallelism();
+  if (!status.checkpoint_path.empty()) job["checkpoint_path"] = status.checkpoint_path;
+  if (status.checkpoint_took) job["checkpoint_ms"] = status.checkpoint_took->count() / kMillisecond;
+  if (!status.workers.empty()) job["workers"] = json::array(status.workers.begin(), status.workers.end());
+  if (!record.upgrade_failure().empty()) job["upgrade_failure"] = record.upgrade_failure();
   if (!record.error().empty()) job["error"] = record.error();
   if (!status.last_failure.empty()) job["last_failure"] = status.last_failure;
   if (status.live) job["live"] = LedgerJson(record.plan(), *status.live);

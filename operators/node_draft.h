@@ -53,6 +53,11 @@ struct OutputDraft {
   bool keyed_by_first_column = false;
 };
 
+/// Two of NodeDraft's variations, which leave the final results as good as the same.
+constexpr std::string_view kRestatementsVary =
+    "how many restatements lead to a final value, and so the counts after it";
+constexpr std::string_view kLastBitsVary = "the last bits of sums of doubles";
+
 /// One node, as its own folder describes it to the planner.
 struct NodeDraft {
   enum class Placement {
@@ -70,6 +75,7 @@ struct NodeDraft {
   std::vector<OutputDraft> outputs;
   Words counters;
   std::string state_signature;
+  Words also_fits;
 
   /// The local path, if any, that a source reads or a sink writes.
   std::string path;

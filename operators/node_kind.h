@@ -3,6 +3,7 @@
 #include "operators/node_draft.h"
 #include "operators/sink/committer.h"
 #include "operators/source/split_lister.h"
+#include "operators/state_reader.h"
 #include "runtime/task/operator.h"
 
 namespace weir {
@@ -31,11 +32,18 @@ struct NodeKind {
   std::unique_ptr<SplitLister> (*make_lister)(const proto::Node&) = nullptr;
   /// For a sink whose output the coordinator publishes.
   std::unique_ptr<Committer> (*make_committer)(const proto::Node&, const SinkRun&) = nullptr;
+  /// For a node with keyed state.
+  std::unique_ptr<StateReader> (*make_state_reader)(const PlanView&, std::uint32_t node) = nullptr;
 };
 
 template <typename Concrete>
 std::unique_ptr<Operator> Make(OperatorContext& context) {
   return std::make_unique<Concrete>(context);
+}
+
+template <typename Concrete>
+std::unique_ptr<StateReader> MakeReader(const PlanView& plan, std::uint32_t node) {
+  return std::make_unique<Concrete>(plan, node);
 }
 
 }  // namespace weir

@@ -49,6 +49,7 @@ class Layout {
     node.set_kind(draft.kind);
     node.set_settings(draft.settings);
     node.set_state_signature(draft.state_signature);
+    node.mutable_also_fits()->Assign(draft.also_fits.begin(), draft.also_fits.end());
     node.mutable_counters()->Assign(draft.counters.begin(), draft.counters.end());
     for (const OutputDraft& given : draft.outputs) {
       proto::Output& output = *node.add_outputs();

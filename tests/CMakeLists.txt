@@ -6,8 +6,9 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cc)
 add_executable(weir_tests ${sources})
 target_link_libraries(weir_tests PRIVATE weir_api weir_coordinator weir_worker GTest::gmock_main)
 if(NOT WEIR_SANITIZE)
-  # Optimising the tests themselves would only slow the build.
-  target_compile_options(weir_tests PRIVATE -O0)
+  # Optimising the tests themselves would only slow the build. The simulator's parts are worth it.
+  list(FILTER sources INCLUDE REGEX "_test\\.cc$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

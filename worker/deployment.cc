@@ -1,6 +1,11 @@
 #include "worker/deployment.h"
 
 namespace weir {
+namespace {
+
+Barrier ToBarrier(const proto::Barrier& barrier) { return {barrier.checkpoint(), barrier.last(), barrier.savepoint()}; }
+
+}  // namespace
 
 // Fixed before any task runs, and then read by all of them.
 class Deployment::Routes final : public Channels {
@@ -40,6 +45,7 @@ class Deployment::Routes final : public Channels {
     } else {
       header.mutable_barrier()->set_checkpoint(std::get<Barrier>(delivery.message).checkpoint);
       header.mutable_barrier()->set_last(std::get<Barrier>(delivery.message).last);
+      header.mutable_barrier()->set_savepoint(std::get<Barrier>(delivery.message).savepoint);
     }
     route.link->Send(header.SerializeAsString(), std::move(body));
   }
@@ -107,9 +113,7 @@ void Deployment::Hear(const proto::ToWorker& message) {
   for (const auto& [id, route] : routes_->all()) {
     if (message.has_start()) route.Post([](Task& task) { task.Start(); });
     if (message.has_barrier() && routes_->plan().HeadOf(id.first).inputs().empty()) {
-      route.Post([barrier = Barrier{message.barrier().checkpoint(), message.barrier().last()}](Task& task) {
-        task.InjectBarrier(barrier);
-      });
+      route.Post([barrier = ToBarrier(message.barrier())](Task& task) { task.InjectBarrier(barrier); });
     }
   }
 }
@@ -123,7 +127,7 @@ void Deployment::Hear(const proto::ToPeer& message, std::string_view body) {
   } else if (message.has_progress()) {
     delivery.message = Progress{message.progress().watermark(), message.progress().idle()};
   } else {
-    delivery.message = Barrier{message.barrier().checkpoint(), message.barrier().last()};
+    delivery.message = ToBarrier(message.barrier());
   }
   routes_->Send(std::move(delivery));
 }

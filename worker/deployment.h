@@ -21,6 +21,8 @@ class Deployment {
   void Hear(const proto::ToWorker& message);
   void Hear(const proto::ToPeer& message, std::string_view body);
 
+  std::int64_t task_count() const { return std::ssize(tasks_); }
+
  private:
   class Routes;
 

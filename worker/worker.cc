@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/hash.h"
 #include "runtime/base/log.h"
 #include "runtime/base/text.h"
 #include "runtime/net/heartbeat.h"
@@ -18,6 +17,7 @@ constexpr int kMostDoublings = 7;
 Worker::Worker(const WorkerOptions& options, std::shared_ptr<Executor> control, Network& network, TaskServices services,
                std::function<std::shared_ptr<Executor>()> new_task_executor)
     : coordinator_address_(options.coordinator),
+      new_id_(options.new_id),
       scope_(std::move(control), [this](const Error& error) { Leave(error.what()); }),
       network_(network),
       services_(std::move(services)),
@@ -36,7 +36,7 @@ Worker::Worker(const WorkerOptions& options, std::shared_ptr<Executor> control, 
 Worker::~Worker() { DropEverything(); }
 
 void Worker::Join() {
-  info_.set_incarnation(RandomHex(8));
+  info_.set_incarnation(new_id_());
   silent_beats_ = 0;
   coordinator_ = network_.Connect(coordinator_address_, {[this](const std::string& header, std::string_view) {
                                                            scope_.Run([&] { HearCoordinator(header); });
@@ -57,6 +57,8 @@ void Worker::Leave(const std::string& reason) {
 }
 
 void Worker::DropEverything() {
+  for (const auto& [name, job] : jobs_)
+    JobLog{name}.Warning("attempt {}: dropped with the link to the coordinator", job.order.attempt().epoch());
   jobs_.clear();
   for (const auto& peer : peers_) peer.second.link->Close();
   peers_.clear();
@@ -140,6 +142,8 @@ void Worker::DeployIfLinked(Job& job) {
     if (std::ranges::count(links, nullptr) > 1) return;
     job.deployment = std::make_unique<Deployment>(job.order.attempt(), job.order.deploy(), links, coordinator_,
                                                   services_, new_task_executor_);
+    JobLog{job.order.attempt().job()}.Info("attempt {}: {} here", job.order.attempt().epoch(),
+                                           Plural(job.deployment->task_count(), "task"));
   } catch (...) {
     ReportFailure(job, Error::From(std::current_exception()), false);
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/base/hash.h"
 #include "worker/deployment.h"
 
 namespace weir {
@@ -14,6 +15,7 @@ struct WorkerOptions {
   /// Its share of a job's default parallelism.
   std::uint32_t cores = 1;
   std::int64_t pid = 0;
+  IdSource new_id = RandomId;
 };
 
 /// Hosts the tasks that the coordinator sends, and their links to other workers. A state machine on the control
@@ -54,6 +56,7 @@ class Worker {
 
   proto::WorkerInfo info_;
   std::string coordinator_address_;
+  IdSource new_id_;
   Scope scope_;
   Network& network_;
   TaskServices services_;

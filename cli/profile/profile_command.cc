@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/profile/source_profile.h"
 #include "cli/profile/trial_job.h"
+#include "cli/scratch_folder.h"
 #include "operators/profile/delay_buckets.h"
 #include "operators/source/source.pb.h"
 #include "runtime/base/hash.h"
@@ -19,16 +19,6 @@ namespace json = boost::json;
 constexpr double kDefaultSeconds = 60;
 // The part of the time that goes to finding which delays are worth a trial.
 constexpr double kFirstLook = 0.2;
-
-// Measuring leaves nothing in the state directory.
-struct ScratchFolder {
-  ClusterFolder folder;
-
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder.path(), ignored);
-  }
-};
 
 std::vector<SourceProfile> SourcesWithEventTime(const Setting& job) {
   std::vector<SourceProfile> profiles;
@@ -91,14 +81,15 @@ std::optional<double> SecondsToMeasure(const Options& options, const JobGraph& g
 int ProfileCommand(const Options& options) {
   if (options.job.batch) throw Error(Fault::kInvalid, "with --batch no row is late, so there is nothing to measure");
   const Setting settings = options.job.Read();
-  const ScratchFolder scratch{ClusterFolder::OfRun(options.state_dir, "profile-" + RandomHex(4))};
-  const std::string spool = LocalRun::SpoolPath(scratch.folder);
+  const ClusterFolder folder = ClusterFolder::OfRun(options.state_dir, "profile-" + RandomHex(4));
+  const ScratchFolder scratch(folder.path());
+  const std::string spool = LocalRun::SpoolPath(folder);
   const PlannedJob job = options.job.Plan(settings, spool);
   std::vector<SourceProfile> profiles = SourcesWithEventTime(settings);
   const std::optional<double> seconds = SecondsToMeasure(options, job.graph);
   {
     ProgressLine progress(true);
-    LocalRun run(options, scratch.folder, scratch.folder.JobsDir());
+    LocalRun run(options, folder, folder.JobsDir());
     run.FeedStandardInput(job);
     for (const bool first_look : {true, false}) {
       std::map<std::string, std::vector<Micros>> delays;

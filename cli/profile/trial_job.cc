@@ -2,26 +2,13 @@
 
 #include <algorithm>
 
+#include "cli/setting_edits.h"
 #include "runtime/time/duration.h"
 
 namespace weir {
 namespace {
 
 using Role = NodeKind::Role;
-
-Setting Text(const std::string& text) { return {.shape = Setting::Shape::kText, .text = text}; }
-
-// Adds the key if it is not there.
-Setting& Entry(Setting& map, const std::string& key) {
-  const auto found = std::ranges::find(map.children, key, &Setting::key);
-  return found != map.children.end() ? *found
-                                     : map.children.emplace_back(Setting{.shape = Setting::Shape::kMap, .key = key});
-}
-
-void Put(Setting& map, const std::string& key, Setting value) {
-  value.key = key;
-  Entry(map, key) = std::move(value);
-}
 
 }  // namespace
 

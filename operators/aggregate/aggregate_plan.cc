@@ -98,8 +98,8 @@ class AggregateBinder {
   // An aggregate that is written twice is computed once.
   std::size_t IndexOf(proto::AggregateCall call, std::size_t offset) {
     const std::string spelling = fmt::format("{}({}{}{}{})", call.function(), call.distinct() ? "distinct " : "",
-                                             Spell(call.argument(), input_.schema), call.has_filter() ? " where " : "",
-                                             Spell(call.filter(), input_.schema));
+                                             call.has_argument() ? Spell(call.argument(), input_.schema) : "*",
+                                             call.has_filter() ? " where " : "", Spell(call.filter(), input_.schema));
     for (std::size_t i = 0; i < spellings_.size(); ++i) {
       if (spellings_[i] == spelling && plan_.settings.calls(static_cast<int>(i)).parameter() == call.parameter())
         return i;
@@ -122,6 +122,7 @@ class AggregateBinder {
 
 AggregatePlan PlanAggregates(const Setting& entries, const Stream& input, NodeDraft& draft) {
   AggregatePlan plan;
+  Words result_types;
   plan.settings.set_retracts(input.revises);
   AggregateBinder binder(input, draft, plan);
   for (const Setting& entry : entries.Entries()) {
@@ -131,10 +132,11 @@ AggregatePlan PlanAggregates(const Setting& entries, const Stream& input, NodeDr
       entry.Fail("NULL alone has no type; write CAST(NULL AS string), or another type");
     if (result.reads_clock) draft.variations.push_back(fmt::format("{} reads the clock", result.expression.text()));
     plan.fields.push_back({entry.key, result.type});
-    plan.signature += result.type.ToString() + " ";
+    result_types.push_back(result.type.ToString());
     *plan.settings.add_results() = std::move(result.expression);
   }
-  plan.signature += fmt::format("from {}{}", Join(binder.spellings()), input.revises ? " with retractions" : "");
+  plan.signature = fmt::format("{}{}, giving ({})", Join(binder.spellings()), input.revises ? " with retractions" : "",
+                               Join(result_types));
   return plan;
 }
 

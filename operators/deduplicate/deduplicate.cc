@@ -100,6 +100,26 @@ class Deduplicate final : public Operator {
   Progress input_;
 };
 
+class DeduplicateReader final : public StateReader {
+ public:
+  DeduplicateReader(const PlanView& plan, std::uint32_t node)
+      : key_(FieldsAt(plan.SchemaOf(plan.input(node, 0)), AsRows(plan.input(node, 0).key()))) {}
+
+  std::optional<Micros> Watermark(const proto::NodeState& state) const override {
+    return Unpack<proto::DeduplicateState>(state.state()).watermark();
+  }
+
+  void Describe(KeyPrefix prefix, std::string_view key, std::string_view value, const Sink& sink) override {
+    if (prefix.family == TimerQueue::kFamily)
+      return sink(StateEntry("timer").Row("key", key_, key).Time("time", prefix.number));
+    sink(
+        StateEntry("key").Row("key", key_, key).Time("passed_at", ByteReader(value).Read<Micros>() + kBeginningOfTime));
+  }
+
+ private:
+  Schema key_;
+};
+
 NodeDraft PlanDeduplicate(const NodeRequest& request) {
   const Setting& given = request.node.Get("deduplicate");
   const Stream& input = request.input;
@@ -148,7 +168,12 @@ NodeDraft PlanDeduplicate(const NodeRequest& request) {
 }  // namespace
 
 NodeKind DeduplicateKind() {
-  return {"deduplicate", NodeKind::Role::kOperator, "deduplicate", PlanDeduplicate, Make<Deduplicate>};
+  return {.name = "deduplicate",
+          .role = NodeKind::Role::kOperator,
+          .word = "deduplicate",
+          .plan = PlanDeduplicate,
+          .make = Make<Deduplicate>,
+          .make_state_reader = MakeReader<DeduplicateReader>};
 }
 
 }  // namespace weir

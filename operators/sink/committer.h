@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "runtime/proto/checkpoint.pb.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -29,6 +31,11 @@ class Committer {
   /// Whether the target is this run's.
   virtual bool IsClaimed() = 0;
 
+  virtual bool HasOutput() = 0;
+
+  /// The last checkpoint, of any run, that published something here. A claim does not change it.
+  virtual std::optional<proto::CheckpointName> LastPublished() = 0;
+
   /// Throws an invalid-input error if the target holds another run's output.
   virtual void CheckFree() = 0;
   virtual void Claim() = 0;
@@ -37,11 +44,11 @@ class Committer {
   virtual void Discard() = 0;
 
   /// Publishes what the tasks staged for a checkpoint that has just completed.
-  virtual void Commit(const Transactions& transactions) = 0;
+  virtual void Commit(std::uint64_t checkpoint, const Transactions& transactions) = 0;
 
   /// With no task running: publishes all that the last checkpoint holds, whether or not some of it is out already,
   /// and then removes all else that is staged.
-  virtual void Recover(const Transactions& transactions) = 0;
+  virtual void Recover(std::uint64_t checkpoint, const Transactions& transactions) = 0;
 };
 
 }  // namespace weir

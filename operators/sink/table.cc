@@ -69,8 +69,22 @@ class Table final : public Operator {
   bool changed_ = true;
 };
 
+class TableReader final : public StateReader {
+ public:
+  TableReader(const PlanView& plan, std::uint32_t node) : schema_(plan.OutputSchema(node, 0)) {}
+
+  void Describe(KeyPrefix /*prefix*/, std::string_view key, std::string_view value, const Sink& sink) override {
+    ByteReader in(value);
+    const auto copies = in.Read<std::int64_t>();
+    sink(StateEntry("row").Row("row", schema_, in.empty() ? key : in.rest()).Number("copies", copies));
+  }
+
+ private:
+  Schema schema_;
+};
+
 }  // namespace
 
-NodeKind TableKind() { return {.name = "table", .make = Make<Table>}; }
+NodeKind TableKind() { return {.name = "table", .make = Make<Table>, .make_state_reader = MakeReader<TableReader>}; }
 
 }  // namespace weir

@@ -7,6 +7,7 @@
 #include "operators/source/split_feed.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
+#include "runtime/task/flow_meter.h"
 
 namespace weir {
 namespace {
@@ -16,6 +17,9 @@ constexpr std::size_t kMaxBlocksAhead = 16;
 constexpr Duration kClockTick(50 * kMillisecond);
 // A paced source that was held up makes up for at most this much.
 constexpr double kBurstSeconds = 0.1;
+// Whatever takes a batch takes it whole, so behind a slow sink batches must be small.
+constexpr Duration kBatchWork = kQueuedWork / 4;
+constexpr std::int64_t kLeastBatchRows = 4;
 
 class SourceOperator final : public Operator {
  public:
@@ -33,6 +37,7 @@ class SourceOperator final : public Operator {
       split.ended() ? Retire(split) : feeds_.push_back(std::make_shared<SplitFeed>(context(), make_reader_, split));
     }
     if (update.readers() > 0) rate_ = settings_.rate() / update.readers();
+    if (update.drain()) context().Advance({kEndOfTime});
   }
 
   Step Work() override {
@@ -99,9 +104,8 @@ class SourceOperator final : public Operator {
     feed.ReadAhead(probes ? 1 : std::min<std::size_t>(context().task().threads + 1, kMaxBlocksAhead));
     if (current == nullptr) return feed.CaughtUp() ? Step::kMore : Step::kWaiting;
 
-    const std::uint32_t batch_rows = context().task().plan.plan().batch_rows();
     const std::size_t left = current->records->batch.rows - feed.split().consumed();
-    const std::size_t count = Pace(std::min<std::size_t>(left, probes ? 1 : batch_rows > 0 ? batch_rows : kBatchRows));
+    const std::size_t count = Pace(std::min(left, probes ? 1 : BatchRows()));
     if (count == 0) {
       context().WakeAt(resume_at_);
       return Step::kWaiting;
@@ -112,6 +116,12 @@ class SourceOperator final : public Operator {
     if (settings_.finds_more() && count == left && feeds_.size() <= kMaxOpenSplits)
       std::rotate(place, place + 1, feeds_.end());
     return Step::kMore;
+  }
+
+  std::size_t BatchRows() const {
+    const std::uint32_t most = context().task().plan.plan().batch_rows();
+    return std::min<std::size_t>(emitted_.AmountIn(context().Now(), kBatchWork, kLeastBatchRows, kBatchRows),
+                                 most > 0 ? most : kBatchRows);
   }
 
   // How many of `wanted` rows may go now.
@@ -152,6 +162,7 @@ class SourceOperator final : public Operator {
 
     split.set_consumed(split.consumed() + static_cast<std::int64_t>(count));
     read_ += static_cast<std::int64_t>(count);
+    emitted_.Add(context().Now(), static_cast<std::int64_t>(count));
     out_ += static_cast<std::int64_t>(batch.rows);
     punctuation_ += static_cast<std::int64_t>(count - malformed.size() - batch.rows);
     NoteFilledColumns(batch);
@@ -221,6 +232,7 @@ class SourceOperator final : public Operator {
   Micros clock_ = kBeginningOfTime;
   std::vector<bool> filled_ = std::vector<bool>(context().OutputSchema().size());
 
+  FlowMeter emitted_;
   double rate_ = settings_.rate();
   double allowance_ = 1;
   std::optional<Instant> paced_at_;

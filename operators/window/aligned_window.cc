@@ -282,12 +282,12 @@ class AlignedWindow final : public WindowOperator {
   }
 
   const WindowGrid grid_{settings()};
-  TableFamily& slices_ = state().Family(0, aggregation().layout());
+  TableFamily& slices_ = state().Family(kMainFamily, aggregation().layout());
   // These three are by window: partly late rows, the results last emitted, and the keys that have changed since.
-  TableFamily& extras_ = state().Family(1, aggregation().layout());
-  TableFamily& emitted_ = state().Family(2, {.has_tail = true});
-  TableFamily& changed_ = state().Family(3, {});
-  TableFamily& merged_ = state().Family(4, aggregation().layout());
+  TableFamily& extras_ = state().Family(kPartlyLateFamily, aggregation().layout());
+  TableFamily& emitted_ = state().Family(kEmittedFamily, {.has_tail = true});
+  TableFamily& changed_ = state().Family(kChangedFamily, {});
+  TableFamily& merged_ = state().Family(kMergedFamily, aggregation().layout());
 
   Micros fired_through_ = kBeginningOfTime;
   std::vector<std::pair<KeyGroupRange, Micros>> fired_before_;

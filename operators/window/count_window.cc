@@ -76,7 +76,7 @@ class CountWindow final : public WindowOperator {
     results().Insert(windows, cursor_->values());
   }
 
-  TableFamily& open_ = state().Family(0, aggregation().layout());
+  TableFamily& open_ = state().Family(kMainFamily, aggregation().layout());
   std::optional<StateTable::Cursor> cursor_;
 };
 

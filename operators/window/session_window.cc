@@ -231,8 +231,8 @@ class SessionWindow final : public WindowOperator {
     return Step::kMore;
   }
 
-  TableFamily& keys_ = state().Family(0, {sizeof(Micros), true});
-  TableFamily& changed_ = state().Family(1, {});
+  TableFamily& keys_ = state().Family(kMainFamily, {sizeof(Micros), true});
+  TableFamily& changed_ = state().Family(kChangedSessionsFamily, {});
   TimerQueue& timers_ = state().timers();
   std::optional<StateTable::Cursor> early_;
 

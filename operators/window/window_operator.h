@@ -1,5 +1,7 @@
 #pragma once
 
+#include "operators/state_reader.h"
+#include "operators/window/window_families.h"
 #include "operators/window/window_results.h"
 #include "runtime/task/operator.h"
 
@@ -57,5 +59,6 @@ class WindowOperator : public Operator {
 std::unique_ptr<Operator> MakeAlignedWindow(OperatorContext& context, proto::Window settings);
 std::unique_ptr<Operator> MakeSessionWindow(OperatorContext& context, proto::Window settings);
 std::unique_ptr<Operator> MakeCountWindow(OperatorContext& context, proto::Window settings);
+std::unique_ptr<StateReader> MakeWindowReader(const PlanView& plan, std::uint32_t node);
 
 }  // namespace weir

@@ -169,9 +169,8 @@ void AddWarnings(const Setting& shape, const NodeRequest& request, const Window&
 
 void AddVariations(const Stream& input, const Window& window, const AggregatePlan& aggregates, NodeDraft& draft) {
   if (window.processing_time()) draft.variations.emplace_back("its windows go by the clock");
-  if (window.revises())
-    draft.variations.emplace_back("how many restatements lead to a final value, and so the counts after it");
-  if (aggregates.sums_doubles) draft.variations.emplace_back("the last bits of sums of doubles");
+  if (window.revises()) draft.variations.emplace_back(kRestatementsVary);
+  if (aggregates.sums_doubles) draft.variations.emplace_back(kLastBitsVary);
   if (input.one_order) return;
   const char* unless = "depends on arrival, unless each key's rows come from one split by one path";
   if (window.shape() == Window::COUNT) draft.variations.push_back(fmt::format("which rows share a window {}", unless));
@@ -219,8 +218,12 @@ NodeDraft PlanWindow(const NodeRequest& request) {
   draft.AddErrorsOutput(input);
 
   const Schema key_fields = FieldsAt(input.schema, draft.key);
-  draft.state_signature = fmt::format("{}{} by ({}) of {}", description, window.revises() ? ", revised," : "",
-                                      ToString(key_fields), aggregates.signature);
+  draft.state_signature = fmt::format("{} by ({}) of {}", description, ToString(key_fields), aggregates.signature);
+  // Early results that are out must be retracted one day, so they can be turned on, but not off.
+  if (window.emit_every_micros() > 0) {
+    draft.also_fits = {draft.state_signature};
+    draft.state_signature += ", with early results";
+  }
   draft.summary = description + (key_fields.empty() ? "" : " by " + Join(FieldNames(key_fields)));
   if (window.allowed_lateness_micros() > 0)
     draft.summary += ", restated for " + FormatDuration(window.allowed_lateness_micros());
@@ -242,6 +245,13 @@ std::unique_ptr<Operator> MakeWindow(OperatorContext& context) {
 
 }  // namespace
 
-NodeKind WindowKind() { return {"window", NodeKind::Role::kOperator, "window", PlanWindow, MakeWindow}; }
+NodeKind WindowKind() {
+  return {.name = "window",
+          .role = NodeKind::Role::kOperator,
+          .word = "window",
+          .plan = PlanWindow,
+          .make = MakeWindow,
+          .make_state_reader = MakeWindowReader};
+}
 
 }  // namespace weir

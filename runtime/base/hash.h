@@ -16,6 +16,10 @@ std::uint64_t HashPieces(const std::function<std::string_view()>& next);
 /// `bytes` unpredictable bytes, in hexadecimal.
 std::string RandomHex(std::size_t bytes);
 
+/// Makes names that nothing else has. The simulator's come from its seed.
+using IdSource = std::function<std::string()>;
+inline std::string RandomId() { return RandomHex(8); }
+
 std::string ToHex(std::string_view bytes);
 
 }  // namespace weir

@@ -17,11 +17,11 @@ void WorkQueue::Push(Action work, Action done, std::size_t bytes) {
 void WorkQueue::StartWaitingJobs() {
   running_ = true;
   const bool has_work = !waiting_work_.empty();
-  Action finish = [this, callbacks = std::exchange(waiting_done_, {})] {
+  Action finish = [this, bytes = bytes_, callbacks = std::exchange(waiting_done_, {})] {
     for (const Action& callback : callbacks) callback();
     running_ = false;
     if (!waiting_done_.empty()) StartWaitingJobs();
-    if (on_progress_) on_progress_();
+    if (on_progress_) on_progress_(bytes);
   };
   if (!has_work) return scope_.Post(std::move(finish));
   scope_.Offload(

@@ -10,8 +10,9 @@ namespace weir {
 /// later job runs. The queue has no limit of its own: its owner stops while `bytes()` is too high.
 class WorkQueue {
  public:
-  /// `on_progress` is called whenever jobs have finished.
-  WorkQueue(const Scope& scope, Action on_progress) : scope_(scope), on_progress_(std::move(on_progress)) {}
+  /// `on_progress` is called whenever jobs have finished, with the bytes that they held.
+  WorkQueue(const Scope& scope, std::function<void(std::size_t)> on_progress)
+      : scope_(scope), on_progress_(std::move(on_progress)) {}
 
   /// `work` must own all that it uses, and may be null. `done` runs on the owner's thread.
   void Push(Action work, Action done = nullptr, std::size_t bytes = 0);
@@ -24,7 +25,7 @@ class WorkQueue {
   void StartWaitingJobs();
 
   const Scope& scope_;
-  Action on_progress_;
+  std::function<void(std::size_t)> on_progress_;
   std::vector<Action> waiting_work_;
   std::vector<Action> waiting_done_;
   std::size_t bytes_ = 0;

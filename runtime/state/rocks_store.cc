@@ -1,6 +1,5 @@
 #include "runtime/state/rocks_store.h"
 
-#include <fcntl.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
@@ -11,8 +10,8 @@
 #include <filesystem>
 #include <map>
 
-#include "runtime/base/descriptor.h"
 #include "runtime/base/hash.h"
+#include "runtime/state/stored_file.h"
 
 namespace weir {
 namespace {
@@ -27,16 +26,6 @@ void Check(const rocksdb::Status& status) {
   if (!status.ok())
     Throw(status.IsCorruption() ? Fault::kPermanent : Fault::kTransient, "the state store failed: {}",
           status.ToString());
-}
-
-void Measure(const std::string& path, proto::StoredFile& file) {
-  const Descriptor descriptor = Descriptor::Open(path, O_RDONLY);
-  std::string piece(64 << 10, '\0');
-  file.set_checksum(HashPieces([&] {
-    const std::size_t count = descriptor.Read(piece.data(), piece.size());
-    file.set_size(file.size() + count);
-    return std::string_view(piece.data(), count);
-  }));
 }
 
 // RocksDB's own log grows with every flush, and its failures reach us as statuses.
@@ -165,13 +154,10 @@ class RocksStore final : public KeyValueStore, public std::enable_shared_from_th
   // RocksDB never writes into a file that it finds when it opens, so links to a checkpoint's files are safe.
   std::unique_ptr<rocksdb::DB> OpenCopy(const proto::StoreSnapshot& snapshot, const std::string& path) const {
     for (const proto::StoredFile& file : snapshot.files()) {
-      const std::string stored = shared_dir_ + "/" + file.stored_name();
-      if (!storage_->Exists(stored)) Throw(Fault::kPermanent, "the checkpoint's file {} is missing", stored);
-      storage_->Download(stored, path + "/" + file.local_name());
-      proto::StoredFile found;
-      Measure(path + "/" + file.local_name(), found);
-      if (found.checksum() != file.checksum())
-        Throw(Fault::kPermanent, "the checkpoint's file {} is damaged: its checksum does not match", stored);
+      const std::string stored = FindStoredFile(*storage_, shared_dir_, file);
+      const std::string local = path + "/" + file.local_name();
+      storage_->Download(stored, local);
+      CheckStoredFile(stored, file, LocalStorage()->DigestOf(local));
     }
     return Open(path);
   }
@@ -204,7 +190,9 @@ class RocksStore final : public KeyValueStore, public std::enable_shared_from_th
       // Two databases restored from one checkpoint give the same names to different files.
       file.set_local_name(name);
       file.set_stored_name(fmt::format("{}-{}-{}", id_, NameOf(pinned), name));
-      Measure(entry.path(), file);
+      const FileDigest digest = LocalStorage()->DigestOf(entry.path());
+      file.set_size(digest.size);
+      file.set_checksum(digest.checksum);
       storage_->Upload(entry.path(), shared_dir_ + "/" + file.stored_name());
     }
     storage_->SyncFolder(shared_dir_);

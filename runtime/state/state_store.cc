@@ -41,7 +41,7 @@ StateStore::StateStore(const Scope& scope, Action wake, std::shared_ptr<KeyValue
       store_(std::move(store)),
       account_(std::move(budget)),
       groups_(groups),
-      queue_(scope, std::move(wake)),
+      queue_(scope, [wake = std::move(wake)](std::size_t) { wake(); }),
       timers_(*store_) {}
 
 // Closing a database waits for its threads and its disk.

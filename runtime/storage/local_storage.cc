@@ -7,6 +7,7 @@
 
 #include "runtime/base/descriptor.h"
 #include "runtime/base/error.h"
+#include "runtime/base/hash.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -50,6 +51,18 @@ class Local final : public Storage {
     if (access(path.c_str(), F_OK) == 0) return true;
     if (errno != ENOENT && errno != ENOTDIR) ThrowErrno("look for", path);
     return false;
+  }
+
+  FileDigest DigestOf(const std::string& path) override {
+    const Descriptor file = Descriptor::Open(path, O_RDONLY);
+    std::string piece(kCopyBytes / 4, '\0');
+    FileDigest digest;
+    digest.checksum = HashPieces([&] {
+      const std::size_t count = file.Read(piece.data(), piece.size());
+      digest.size += count;
+      return std::string_view(piece.data(), count);
+    });
+    return digest;
   }
 
   std::vector<std::string> List(const std::string& folder) override {

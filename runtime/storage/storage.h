@@ -16,6 +16,12 @@ class WritableFile {
   virtual void Sync() = 0;
 };
 
+struct FileDigest {
+  std::uint64_t size = 0;
+  /// The Hash of its bytes.
+  std::uint64_t checksum = 0;
+};
+
 /// Where checkpoints, job records and sinks' files live. Every call blocks, is thread-safe, makes the folders that it
 /// needs, and on failure throws a transient error that names the file.
 class Storage {
@@ -26,6 +32,7 @@ class Storage {
   virtual std::unique_ptr<WritableFile> Create(const std::string& path) = 0;
   virtual std::string Read(const std::string& path) = 0;
   virtual bool Exists(const std::string& path) = 0;
+  virtual FileDigest DigestOf(const std::string& path) = 0;
 
   /// The names in a folder, sorted. None if it is not there.
   virtual std::vector<std::string> List(const std::string& folder) = 0;

@@ -12,6 +12,8 @@ struct Barrier {
   std::uint64_t checkpoint = 0;
   /// Nothing follows it.
   bool last = false;
+  /// Sinks close their files, so that it stands for whole ones.
+  bool savepoint = false;
 };
 
 /// What travels on a channel, in order. A watermark of kEndOfTime ends the rows; barriers still follow.
@@ -24,9 +26,10 @@ struct Delivery {
   std::int64_t cost = 0;
 };
 
-/// The credits that a channel starts with. A row takes one, or more if it is wide, so this is a few milliseconds of
-/// the receiver's work. A sender may overdraw by one batch.
-constexpr std::int64_t CreditsPerChannel(std::size_t senders) {
+/// A row takes one credit, or more if it is wide. A channel starts with the least, and its receiver gives more as it
+/// measures its own rate. A sender may overdraw by one batch.
+constexpr std::int64_t kLeastCredits = 32;
+constexpr std::int64_t MostCredits(std::size_t senders) {
   return std::max<std::int64_t>(32'768 / static_cast<std::int64_t>(senders), 1024);
 }
 

@@ -5,12 +5,11 @@ namespace weir {
 InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
     : network_(network), merger_(channels.size()) {
   for (std::size_t i = 0; i < channels.size(); ++i) {
-    channels_[channels[i]] = {.index = i,
-                              .grant_at = CreditsPerChannel(plan.TasksOf(plan.SendingStage(channels[i]))) / 2};
+    channels_[channels[i]] = {.index = i, .most_credits = MostCredits(plan.TasksOf(plan.SendingStage(channels[i])))};
   }
 }
 
-std::optional<InputGate::Event> InputGate::Next() {
+std::optional<InputGate::Event> InputGate::Next(Instant now) {
   while (!queue_.empty()) {
     Delivery delivery = std::move(queue_.front());
     queue_.pop_front();
@@ -19,8 +18,7 @@ std::optional<InputGate::Event> InputGate::Next() {
       after_barrier_.push_back(std::move(delivery));
       continue;
     }
-    channel.owed += delivery.cost;
-    if (channel.owed >= channel.grant_at) network_.Grant(delivery.channel, std::exchange(channel.owed, 0));
+    Repay(channel, delivery, now);
     if (const auto* progress = std::get_if<Progress>(&delivery.message)) {
       if (const std::optional<Progress> merged = Merge(channel, *progress)) return Event{0, *merged};
     } else if (std::holds_alternative<Batch>(delivery.message) || Align(channel)) {
@@ -28,6 +26,14 @@ std::optional<InputGate::Event> InputGate::Next() {
     }
   }
   return std::nullopt;
+}
+
+void InputGate::Repay(Channel& channel, const Delivery& delivery, Instant now) {
+  channel.taken.Add(now, delivery.cost);
+  channel.credits_out -= delivery.cost;
+  const std::int64_t wanted = channel.taken.AmountIn(now, kQueuedWork, kLeastCredits, channel.most_credits);
+  if (channel.credits_out <= wanted / 2)
+    network_.Grant(delivery.channel, wanted - std::exchange(channel.credits_out, wanted));
 }
 
 bool InputGate::Align(Channel& channel) {

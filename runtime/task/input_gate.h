@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/task/channel.h"
+#include "runtime/task/flow_meter.h"
 
 namespace weir {
 
@@ -23,16 +24,19 @@ class InputGate {
   void Receive(Delivery delivery) { queue_.push_back(std::move(delivery)); }
 
   /// A barrier comes once every channel has brought it, and before anything that followed it on any of them.
-  std::optional<Event> Next();
+  std::optional<Event> Next(Instant now);
 
  private:
   struct Channel {
     std::size_t index = 0;
-    std::int64_t grant_at = 0;
-    std::int64_t owed = 0;
+    std::int64_t most_credits = 0;
+    /// What the sender has, and what it has spent on messages that are still to be taken.
+    std::int64_t credits_out = kLeastCredits;
+    FlowMeter taken;
     bool at_barrier = false;
   };
 
+  void Repay(Channel& channel, const Delivery& delivery, Instant now);
   bool Align(Channel& channel);
   std::optional<Progress> Merge(const Channel& channel, Progress progress);
 

@@ -10,8 +10,7 @@ constexpr std::int64_t kCreditsPerMessage = 16;
 
 OutputGate::OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
     : network_(network), input_(plan.input(channels[0].node, channels[0].input)) {
-  for (const ChannelId& id : channels)
-    channels_.push_back({.id = id, .credits = CreditsPerChannel(plan.TasksOf(plan.SendingStage(id)))});
+  for (const ChannelId& id : channels) channels_.push_back({.id = id});
 }
 
 void OutputGate::Push(Batch batch) {
@@ -51,7 +50,7 @@ void OutputGate::Grant(std::uint32_t receiver, std::int64_t credits) {
 void OutputGate::Gather(Channel& channel, Batch batch) {
   channel.gathered_cost += static_cast<std::int64_t>(std::max(batch.rows, batch.ByteSize() / kBytesPerCredit));
   channel.gathered.push_back(std::move(batch));
-  if (channel.gathered_cost >= static_cast<std::int64_t>(kBatchRows / 2)) SendGathered(channel);
+  if (channel.gathered_cost >= std::min<std::int64_t>(kBatchRows / 2, channel.credits)) SendGathered(channel);
 }
 
 void OutputGate::SendGathered(Channel& channel) {

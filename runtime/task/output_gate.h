@@ -30,7 +30,7 @@ class OutputGate {
  private:
   struct Channel {
     ChannelId id;
-    std::int64_t credits = 0;
+    std::int64_t credits = kLeastCredits;
     std::vector<Batch> gathered;
     std::int64_t gathered_cost = 0;
     std::deque<Delivery> waiting;

@@ -1,5 +1,6 @@
 #include "runtime/task/task.h"
 
+#include "runtime/base/log.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -11,7 +12,8 @@ using namespace std::chrono_literals;
 constexpr int kStepsPerTurn = 8;
 constexpr Duration kFlushInterval = 1ms;
 constexpr Duration kMetricsInterval = 200ms;
-constexpr std::size_t kMaxQueuedWriteBytes = 2 << 20;
+constexpr std::int64_t kLeastQueuedWriteBytes = 1 << 10;
+constexpr std::int64_t kMostQueuedWriteBytes = 2 << 20;
 
 // Reports an acknowledgement once the sinks' writes and the state's upload are both done.
 struct PendingAcknowledgement {
@@ -35,7 +37,11 @@ Task::Task(TaskSpec spec, TaskServices services, std::shared_ptr<Executor> execu
       channels_(std::move(channels)),
       report_(std::move(report)),
       scope_(std::move(executor), [this](const Error& error) { Fail(error); }),
-      writes_(scope_, [this] { Wake(); }),
+      writes_(scope_,
+              [this](std::size_t bytes) {
+                written_.Add(scope_.Now(), static_cast<std::int64_t>(bytes));
+                Wake();
+              }),
       tools_{.plan = *spec_.plan,
              .attempt = spec_.attempt,
              .index = spec_.assignment.id().index(),
@@ -173,7 +179,7 @@ bool Task::RunStep() {
     TakeSnapshot(*std::exchange(barrier_, std::nullopt));
     return true;
   }
-  const std::optional<InputGate::Event> event = input_.Next();
+  const std::optional<InputGate::Event> event = input_.Next(scope_.Now());
   if (!event) return false;
   if (const auto* batch = std::get_if<Batch>(&event->message)) {
     head().Process(event->input, *batch);
@@ -190,7 +196,10 @@ bool Task::Congested() const {
   for (const auto& output : outputs_) {
     if (output.second.Congested()) return true;
   }
-  return writes_.bytes() > kMaxQueuedWriteBytes || (state_ && state_->Spilling());
+  if (state_ && state_->Spilling()) return true;
+  return writes_.bytes() > 0 &&
+         std::cmp_greater(writes_.bytes(),
+                          written_.AmountIn(scope_.Now(), kQueuedWork, kLeastQueuedWriteBytes, kMostQueuedWriteBytes));
 }
 
 void Task::FlushOutputs() {
@@ -246,6 +255,8 @@ void Task::ReportMetrics() {
 
 void Task::Fail(const Error& error) {
   scope_.Close();
+  JobLog{spec_.attempt.job()}.Warning("task {} of {} failed: {}", tools_.index + 1,
+                                      spec_.plan->HeadOf(stage()).ledger_name(), error.what());
   proto::ToCoordinator message;
   message.mutable_failure()->set_message(RepairUtf8(error.what()));
   message.mutable_failure()->set_transient(error.fault() == Fault::kTransient);

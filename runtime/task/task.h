@@ -83,6 +83,7 @@ class Task {
   const Reporter report_;
   Scope scope_;
   WorkQueue writes_;
+  FlowMeter written_;
   const TaskTools tools_;
   InputGate input_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, OutputGate> outputs_;  // By the node and the input that they feed.

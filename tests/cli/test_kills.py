@@ -104,16 +104,31 @@ def test_interrupted_run_leaves_no_process_and_resumes_at_another_parallelism(we
     assert_as_calm(weir, calm, summary)
 
 
-def test_paused_worker_is_left_behind(weir, calm):
+def test_paused_worker_is_replaced_and_changes_nothing_when_it_wakes(weir, calm):
     weir.start_cluster(2)
     weir("submit", "job.yaml", *PACED)
     weir.await_count("events", "read", 1000)
     paused = kill(weir, "w1", signal.SIGSTOP)
-    weir.await_count("events", "read", 15000)
+    eventually(lambda: weir.status()["restarts"] and "w3" in weir.processes())
     os.kill(paused, signal.SIGCONT)
     summary = weir.json("wait", "job")
-    assert "silent" in summary["last_failure"]
     assert_as_calm(weir, calm, summary)
+    assert "lost the worker w1: it has been silent" in weir("logs", "job").stdout
+    eventually(lambda: list(weir.processes()) == ["w2", "w3", "coordinator"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_coordinator_killed_alone_or_with_workers_between_rescalings(weir, calm, seed):
+    draw = random.Random(seed)
+    weir.start_cluster(2)
+    weir("submit", "job.yaml", *PACED)
+    for rows in [1000, 6000, 11000]:
+        weir.await_count("events", "read", rows)
+        weir("rescale", "job", draw.randint(1, 6), expect=None)  # On a slow machine the job may have ended.
+        time.sleep(draw.uniform(0, 0.03))
+        for victim in draw.sample(["w1", "w2"], draw.randint(0, 2)) + ["coordinator"]:
+            kill(weir, victim)
+    assert_as_calm(weir, calm, weir.json("wait", "job"))
 
 
 def test_cluster_that_is_stopped_and_started_goes_on(weir, calm):

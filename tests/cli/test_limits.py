@@ -46,7 +46,9 @@ def test_state_many_times_the_memory_budget_gives_the_right_answer(weir, shape, 
             fields: {{id: {{sequence: 0}}}}
             time: {{column: ts}}
         operators:
-          w: {{from: events, window: {{key: k, {shape}, aggregate: {{n: count(*), total: sum(id), top: max(id)}}}}}}
+          w:
+            from: events
+            window: {{key: k, {shape}, aggregate: {{n: count(distinct id), total: sum(id), top: max(id)}}}}
           wrong: {{from: w, filter: "n <> 2 or total <> 2 * k + {KEYS} or top <> k + {KEYS}"}}
         sinks: {{out: {{from: wrong, connector: blackhole}}}}""")
     weir.start_cluster(1, "--memory", "4MB" if SANITIZED else "16MB")
@@ -54,8 +56,12 @@ def test_state_many_times_the_memory_budget_gives_the_right_answer(weir, shape, 
     summary = weir.json("wait", "job")
     assert summary["restarts"] == 0
     assert summary["ledger"]["wrong"] == {"in": windows * KEYS, "out": 0, "filtered": windows * KEYS, "errors": 0}
-    # Held in memory, the state alone takes over 100 MB.
-    assert SANITIZED or peak_megabytes(weir.processes()["w1"]) < 100
+    spilling = peak_megabytes(weir.processes()["w1"])
+    weir("cluster", "stop")
+    weir.start_cluster(1, "--memory", "4GB")
+    weir("submit", "job.yaml", "--fresh")
+    assert weir.json("wait", "job")["ledger"] == summary["ledger"]
+    assert SANITIZED or spilling < 0.7 * peak_megabytes(weir.processes()["w1"])
 
 
 # In a mount namespace of its own, the folder "small" is a disk of 3 MB that is nearly full.

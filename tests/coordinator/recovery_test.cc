@@ -1,10 +1,4 @@
-#include <gmock/gmock.h>
-
-#include <algorithm>
-#include <set>
-
-#include "runtime/base/text.h"
-#include "tests/sim/sim_cluster.h"
+#include "tests/coordinator/counting_job.h"
 
 namespace weir {
 namespace {
@@ -12,62 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 
-constexpr int kRows = 300;
-constexpr int kKeys = 5;
-
-// It reads for 0.3 s.
-const std::string kJob = R"yaml(
-checkpoint: {interval: 100ms}
-sources:
-  src: {connector: file, path: in.jsonl, rate: 1000, schema: {k: int, ts: {type: timestamp, format: epoch_seconds}}, time: {column: ts}}
-operators:
-  w: {from: src, window: {key: k, tumbling: 50s, aggregate: {n: "count(*)"}}}
-sinks:
-  counts: {from: w, connector: file, path: out/counts}
-  copy: {from: src, connector: file, path: out/copy, roll: {every: 150ms}}
-)yaml";
-
-class RecoveryTest : public testing::Test {
- protected:
-  RecoveryTest() { Reset(); }
-
-  SimCluster& cluster() { return *cluster_; }
-
-  void Reset() {
-    cluster_ = std::make_unique<SimCluster>(SimCluster::Settings{});
-    std::string input;
-    for (int i = 0; i < kRows; ++i) input += fmt::format("{{\"k\":{},\"ts\":{}}}\n", i % kKeys, i);
-    cluster().files().Write("in.jsonl", input);
-  }
-
-  testing::AssertionResult FinishesExactly() {
-    if (cluster().Finish() != proto::FINISHED) return testing::AssertionFailure() << "it did not finish: " << Error();
-    const Words copy = cluster().Lines("copy");
-    const Words counts = cluster().Lines("counts");
-    const bool right = std::ranges::all_of(counts, [](const std::string& row) { return row.ends_with(R"("n":10})"); });
-    const auto all_once = [](const Words& rows, std::size_t count) {
-      return rows.size() == count && std::set(rows.begin(), rows.end()).size() == count;
-    };
-    if (right && all_once(copy, kRows) && all_once(counts, kRows / 10) && cluster().Count("w", "windowed") == kRows)
-      return testing::AssertionSuccess();
-    return testing::AssertionFailure() << copy.size() << " rows and " << counts.size() << " counts, which are "
-                                       << (right ? "right" : "wrong");
-  }
-
-  std::string Error() { return cluster().job().Status().job.record.error(); }
-  std::uint64_t Restarts() { return cluster().job().Status().job.record.restarts(); }
-  Words List(const std::string& folder) { return LocalStorage()->List(cluster().files() / folder); }
-
-  void RunAndStop() {
-    ASSERT_EQ(cluster().Submit(kJob), "");
-    cluster().AwaitCheckpoints(1);
-    cluster().job().Stop();
-    ASSERT_EQ(cluster().Finish(), proto::STOPPED);
-  }
-
- private:
-  std::unique_ptr<SimCluster> cluster_;
-};
+class RecoveryTest : public CountingJobTest {};
 
 TEST_F(RecoveryTest, CoordinatorMayDieBetweenAnyTwoDurableSteps) {
   int fatal_step = 0;
@@ -76,13 +15,13 @@ TEST_F(RecoveryTest, CoordinatorMayDieBetweenAnyTwoDurableSteps) {
     ASSERT_EQ(cluster().Submit(kJob), "");
     int steps = 0;
     cluster().SetHook([&](bool coordinator, std::string_view, const std::string&) {
-      if (coordinator && steps++ >= fatal_step) throw weir::Error(Fault::kTransient, "dead");
+      if (coordinator && steps++ >= fatal_step) throw Error(Fault::kTransient, "dead");
       return true;
     });
     cluster().world().RunUntil([&] { return steps > fatal_step || cluster().Ended(); }, 10min);
     died = steps > fatal_step;
     cluster().SetHook(nullptr);
-    cluster().RestartCoordinator();
+    cluster().Start(SimCluster::kCoordinator);
     ASSERT_TRUE(FinishesExactly()) << "at step " << fatal_step;
   }
   EXPECT_GT(fatal_step, 40);
@@ -95,7 +34,7 @@ TEST_F(RecoveryTest, AnyOneStorageStepMayFail) {
     ASSERT_EQ(cluster().Submit(kJob), "");
     int steps = 0;
     cluster().SetHook([&](bool, std::string_view, const std::string&) {
-      if (steps++ == failing_step) throw weir::Error(Fault::kTransient, "No space left on device");
+      if (steps++ == failing_step) throw Error(Fault::kTransient, "No space left on device");
       return true;
     });
     ASSERT_TRUE(FinishesExactly()) << "at step " << failing_step;
@@ -141,20 +80,20 @@ TEST_F(RecoveryTest, OutputIsPublishedOnlyOnceItAndItsCheckpointAreDurable) {
 TEST_F(RecoveryTest, JobGoesOnWithTheWorkersThatRemain) {
   ASSERT_EQ(cluster().Submit(kJob), "");
   cluster().AwaitCheckpoints(1);
-  cluster().KillWorker(0);
+  cluster().Kill(0);
   EXPECT_TRUE(FinishesExactly());
   EXPECT_EQ(Restarts(), 1);
-  EXPECT_EQ(cluster().job().Status().parallelism, 2);
+  EXPECT_EQ(cluster().job().Status().job.record.parallelism(), 2);
 }
 
 TEST_F(RecoveryTest, PausedWorkerIsLeftBehindAndChangesNothingWhenItWakes) {
   ASSERT_EQ(cluster().Submit(kJob), "");
   cluster().AwaitCheckpoints(1);
-  cluster().worker(0).Pause();
+  cluster().process(0).Pause();
   ASSERT_TRUE(cluster().world().RunUntil([&] { return cluster().job().state() == proto::RESTARTING; }, 4s));
   EXPECT_THAT(cluster().job().Status().last_failure, HasSubstr("lost the worker w0: it has been silent"));
   cluster().AwaitCheckpoints(1);
-  cluster().worker(0).Resume();
+  cluster().process(0).Resume();
   EXPECT_TRUE(FinishesExactly());
   EXPECT_EQ(Restarts(), 1);
 }
@@ -167,7 +106,7 @@ TEST_F(RecoveryTest, LastingFaultFailsTheJobWhichThenResumes) {
     return true;
   });
   ASSERT_EQ(cluster().Finish(), proto::FAILED);
-  EXPECT_THAT(Error(), HasSubstr("No space left on device; gave up after 9 attempts"));
+  EXPECT_THAT(WhyItFailed(), HasSubstr("No space left on device; gave up after 9 attempts"));
   cluster().SetHook(nullptr);
   ASSERT_EQ(cluster().Submit(kJob), "");
   EXPECT_TRUE(cluster().job().Status().resumed);
@@ -188,7 +127,7 @@ TEST_F(RecoveryTest, BadRowFailsTheJobWithoutRestarts) {
   cluster().files().Write("in.jsonl", "{\"k\":1,\"ts\":1}\n\n{\"k\":\"many\",\"ts\":2}\n");
   ASSERT_EQ(cluster().Submit(kJob), "");
   ASSERT_EQ(cluster().Finish(), proto::FAILED);
-  EXPECT_THAT(Error(), testing::StartsWith(R"(in.jsonl:3: column "k": "many" is not a number)"));
+  EXPECT_THAT(WhyItFailed(), testing::StartsWith(R"(in.jsonl:3: column "k": "many" is not a number)"));
   EXPECT_EQ(Restarts(), 0);
 }
 
@@ -197,10 +136,10 @@ TEST_F(RecoveryTest, OnlyWhatTheKeptCheckpointsNeedIsKept) {
   cluster().AwaitCheckpoints(4);
   cluster().job().Cancel();
   ASSERT_EQ(cluster().Finish(), proto::CANCELED);
-  const Words names = List("jobs/job/checkpoints");
+  const Words names = List(CheckpointPath());
   ASSERT_THAT(names,
               testing::ElementsAre(testing::StartsWith("checkpoint-"), testing::StartsWith("checkpoint-"), "shared"));
-  const CheckpointFolder folder(LocalStorage(), cluster().files() / "jobs/job/checkpoints");
+  const CheckpointFolder folder(LocalStorage(), CheckpointPath());
   std::set<std::string> needed;
   for (int i = 1; i >= 0; --i) {
     const auto checkpoint = folder.Latest();
@@ -209,7 +148,7 @@ TEST_F(RecoveryTest, OnlyWhatTheKeptCheckpointsNeedIsKept) {
     }
     LocalStorage()->Remove(folder.path() + "/" + names[i]);
   }
-  EXPECT_THAT(List("jobs/job/checkpoints/shared"),
+  EXPECT_THAT(List(CheckpointPath() + "/shared"),
               testing::AllOf(testing::Not(testing::IsEmpty()), testing::ElementsAreArray(needed)));
 }
 
@@ -223,10 +162,38 @@ TEST_F(RecoveryTest, StoppedJobResumesAtAnotherParallelism) {
 TEST_F(RecoveryTest, EditThatStateDoesNotFitIsRefusedAndLosesNothing) {
   RunAndStop();
   EXPECT_THAT(cluster().Submit(ReplaceAll(kJob, "50s", "60s")),
-              HasSubstr("the state of w is for another key, window or aggregate"));
+              HasSubstr(R"(the state of w is for "tumbling windows of 50s by (k int) of count(*), giving)"));
   EXPECT_THAT(cluster().Submit(ReplaceAll(ReplaceAll(kJob, "  w:", "  v:"), "from: w", "from: v")),
-              HasSubstr("w has state, and is no longer in it"));
+              HasSubstr("w has state, and the job has no node of that name"));
   ASSERT_EQ(cluster().Submit(kJob), "");
+  EXPECT_TRUE(FinishesExactly());
+}
+
+TEST_F(RecoveryTest, LostCheckpointIsNamedAndNoOlderOneTakesItsPlace) {
+  for (const bool ended : {true, false}) {
+    Reset();
+    ASSERT_EQ(cluster().Submit(ReplaceAll(kJob, "interval: 100ms", "interval: 60ms, keep: 3")), "");
+    cluster().AwaitCheckpoints(2);
+    if (ended) cluster().job().Stop();
+    // Until a sink has published a file for the latest, losing it would do no harm.
+    ended ? void(cluster().Finish()) : cluster().AwaitCheckpoints(1);
+    const std::string latest = CheckpointFolder(LocalStorage(), CheckpointPath()).Checkpoints().back();
+    LocalStorage()->Remove(latest);
+    cluster().Start(SimCluster::kCoordinator);
+    cluster().Finish();
+    EXPECT_THAT(ended ? cluster().Submit(kJob) : WhyItFailed(),
+                testing::AllOf(HasSubstr(NameOf(latest)), HasSubstr("is missing")));
+  }
+}
+
+TEST_F(RecoveryTest, NewCoordinatorWaitsForTheWorkersAndKeepsTheParallelism) {
+  ASSERT_EQ(cluster().Submit(kJob), "");
+  cluster().AwaitCheckpoints(1);
+  cluster().Kill(1);
+  cluster().Start(SimCluster::kCoordinator);
+  cluster().After(500ms, [&] { cluster().Start(1); });
+  cluster().AwaitCheckpoints(1);
+  EXPECT_THAT(cluster().job().Status().workers, testing::ElementsAre("w0", "w1"));
   EXPECT_TRUE(FinishesExactly());
 }
 
@@ -240,13 +207,13 @@ TEST_F(RecoveryTest, JobWhoseOutputIsGoneDoesNotResume) {
 
 TEST_F(RecoveryTest, DamagedCheckpointIsNamedAndNeverRestored) {
   RunAndStop();
-  for (const std::string& name : List("jobs/job/checkpoints/shared")) {
-    if (name.ends_with(".sst")) cluster().files().Write("jobs/job/checkpoints/shared/" + name, "other bytes");
+  for (const std::string& name : List(CheckpointPath() + "/shared")) {
+    if (name.ends_with(".sst")) LocalStorage()->Create(CheckpointPath() + "/shared/" + name)->Append("other bytes");
   }
   ASSERT_EQ(cluster().Submit(kJob), "");
   ASSERT_EQ(cluster().Finish(), proto::FAILED);
-  EXPECT_THAT(Error(), HasSubstr(".sst is damaged"));
-  cluster().files().Write("jobs/job/checkpoints/" + List("jobs/job/checkpoints")[0], "WEIR");
+  EXPECT_THAT(WhyItFailed(), HasSubstr(".sst is damaged"));
+  LocalStorage()->Create(CheckpointPath() + "/" + List(CheckpointPath())[0])->Append("WEIR");
   EXPECT_THAT(cluster().Submit(kJob), testing::ContainsRegex("checkpoint-[0-9-]+ is damaged"));
 }
 

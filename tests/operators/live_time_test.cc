@@ -79,7 +79,7 @@ TEST_F(LiveTimeTest, TimeSpentBlockedIsNotIdleness) {
                              "  copy: {from: src, connector: file, path: out/copy}\n"),
             "");
   cluster().world().SetDiskDelay(1s);
-  cluster().world().RunFor(60s);
+  cluster().world().RunFor(120s);
   EXPECT_EQ(cluster().Count("w", "windowed"), 60'002);
   EXPECT_EQ(cluster().Count("w", "partly_late"), 0);
 }
@@ -89,7 +89,7 @@ TEST_F(LiveTimeTest, AfterARestoreEverySplitStillHoldsTheWatermark) {
   Append("b.jsonl", {2});
   ASSERT_EQ(cluster().Submit(Job("{column: ts}", "tumbling: 10s")), "");
   cluster().AwaitCheckpoints(2);
-  cluster().StartWorker(0);
+  cluster().Start(0);
   Append("a.jsonl", {50});
   EXPECT_THAT(CountsAfter(5s), IsEmpty());
   Append("b.jsonl", {3, 10});
@@ -100,7 +100,7 @@ TEST_F(LiveTimeTest, WindowThatFiredBeforeARestoreIsRestatedAfterIt) {
   Append("a.jsonl", {1, 12});
   ASSERT_EQ(cluster().Submit(Job("{column: ts}", "tumbling: 10s, allowed_lateness: 5s")), "");
   EXPECT_THAT(CountsAfter(1s), ElementsAre("+I,1,00:00,00:10,1"));
-  cluster().StartWorker(0);
+  cluster().Start(0);
   Append("a.jsonl", {2, 15, 3});
   EXPECT_THAT(CountsAfter(5s), ElementsAre("+I,1,00:00,00:10,1", "-U,1,00:00,00:10,1", "+U,1,00:00,00:10,2"));
   EXPECT_EQ(cluster().Count("w", "late"), 1);

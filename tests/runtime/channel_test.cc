@@ -48,25 +48,44 @@ class InputGateTest : public testing::Test {
   std::vector<std::string> After(std::uint32_t from, Message message, std::int64_t cost = 0) {
     gate_.Receive({{1, 0, from, 0}, std::move(message), cost});
     std::vector<std::string> events;
-    while (const auto event = gate_.Next()) events.push_back(Describe(event->message));
+    while (const auto event = gate_.Next(now_)) events.push_back(Describe(event->message));
     return events;
   }
 
   std::int64_t granted() const { return network_.granted; }
 
+  // The credits that a sender has once it has kept a receiver busy for ten seconds.
+  std::int64_t CreditsAt(std::int64_t rows_per_second) {
+    for (std::int64_t rows = 0; rows < 10 * rows_per_second; rows += 10) {
+      now_ += Duration(10 * kSecond / rows_per_second);
+      After(0, RowsOfKey(0, 10), 10);
+      spent_ += 10;
+    }
+    return kLeastCredits + granted() - spent_;
+  }
+
  private:
   PlanView plan_ = Shuffle();
+  Instant now_;
+  std::int64_t spent_ = 0;
   RecordedChannels network_;
   InputGate gate_{plan_, plan_.ChannelsInto(1, 0), network_};
 };
 
 TEST_F(InputGateTest, WhatFollowsABarrierWaitsForAllChannelsAndKeepsItsCredits) {
   EXPECT_THAT(After(0, Barrier{7}), IsEmpty());
-  EXPECT_THAT(After(0, RowsOfKey(0, 1), CreditsPerChannel(2)), IsEmpty());
+  EXPECT_THAT(After(0, RowsOfKey(0, 1), kLeastCredits), IsEmpty());
   EXPECT_THAT(After(1, RowsOfKey(0, 2)), ElementsAre("rows 2"));
   EXPECT_EQ(granted(), 0);
   EXPECT_THAT(After(1, Barrier{7}), ElementsAre("barrier 7", "rows 1"));
-  EXPECT_EQ(granted(), CreditsPerChannel(2));
+  EXPECT_EQ(granted(), kLeastCredits);
+}
+
+TEST_F(InputGateTest, CreditsCoverATenthOfASecondOfTheReceiversWork) {
+  using testing::AllOf, testing::Ge, testing::Le;
+  EXPECT_THAT(CreditsAt(200'000), AllOf(Ge(MostCredits(2) / 2), Le(MostCredits(2))));
+  EXPECT_THAT(CreditsAt(10'000), AllOf(Ge(500), Le(1010)));
+  EXPECT_THAT(CreditsAt(200), AllOf(Ge(kLeastCredits / 2), Le(kLeastCredits)));
 }
 
 TEST_F(InputGateTest, SlowestChannelHoldsTheWatermarkUntilItIsIdle) {
@@ -86,7 +105,7 @@ TEST(OutputGateTest, ChannelWithoutCreditsHoldsItsOwnMessagesInOrderAndNoOthers)
   const PlanView plan = Shuffle();
   RecordedChannels network;
   OutputGate gate(plan, plan.ChannelsFrom(0, 1, 0), network);
-  gate.Push(RowsOfKey(1, CreditsPerChannel(2)));
+  gate.Push(RowsOfKey(1, kLeastCredits));
   ASSERT_EQ(network.sent.size(), 1);
   const std::uint32_t owner = network.sent.begin()->first;
   network.sent.clear();
@@ -100,9 +119,9 @@ TEST(OutputGateTest, ChannelWithoutCreditsHoldsItsOwnMessagesInOrderAndNoOthers)
   EXPECT_THAT(network.sent[owner], IsEmpty());
   EXPECT_THAT(network.sent[1 - owner], ElementsAre("watermark 6", "barrier 1"));
 
-  gate.Grant(owner, CreditsPerChannel(2));
+  gate.Grant(owner, MostCredits(2));
   EXPECT_FALSE(gate.Congested());
-  EXPECT_THAT(network.sent[owner], ElementsAre("rows 5", "watermark 6", "barrier 1"));
+  EXPECT_THAT(network.sent[owner], ElementsAre("rows 2", "rows 3", "watermark 6", "barrier 1"));
 }
 
 TEST(HandshakeTest, OnlyTheSameSecretInTheOtherRoleIsAccepted) {

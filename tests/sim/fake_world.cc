@@ -148,6 +148,7 @@ bool FakeWorld::RunUntil(const std::function<bool()>& done, Duration limit) {
     }
     auto next = events_.extract(events_.begin());
     now_ = next.key();
+    Note(now_.time_since_epoch().count());
     Process& process = *next.mapped().process;
     if (process.alive_)
       process.paused_ ? process.held_.push_back(std::move(next.mapped().action)) : next.mapped().action();

@@ -29,6 +29,8 @@ class FakeWorld {
 
     /// Nothing of it runs again, and its links close.
     void Kill();
+    bool alive() const { return alive_; }
+    bool paused() const { return paused_; }
     /// As SIGSTOP and SIGCONT.
     void Pause() { paused_ = true; }
     void Resume();
@@ -54,6 +56,10 @@ class FakeWorld {
   Instant now() const { return now_; }
   std::uint64_t Below(std::uint64_t bound) { return random_() % bound; }
 
+  /// A hash of when each event has run, and of all that was noted. Two runs with the same one did the same.
+  std::uint64_t trace() const { return trace_; }
+  void Note(std::uint64_t fact) { trace_ = (trace_ ^ fact) * 0x100000001B3; }
+
   /// Returns whether `done` came to hold within `limit`.
   bool RunUntil(const std::function<bool()>& done, Duration limit);
   void RunFor(Duration span);
@@ -78,6 +84,7 @@ class FakeWorld {
   std::mt19937_64 random_;
   Instant now_{Duration(kHour)};
   Duration disk_delay_{};
+  std::uint64_t trace_ = 0;
   std::multimap<Instant, Event> events_;
   std::map<std::string, Listener> listeners_;
 };

@@ -6,12 +6,12 @@
 
 namespace weir {
 
-/// The local disk, with a hook before each step that changes it. The hook may throw, or return false to skip the step.
+/// A disk, with a hook before each step that changes it. The hook may throw, or return false to skip the step.
 class HookedStorage final : public Storage {
  public:
   using Hook = std::function<bool(std::string_view step, const std::string& path)>;
 
-  explicit HookedStorage(Hook hook) : hook_(std::move(hook)) {}
+  HookedStorage(std::shared_ptr<Storage> disk, Hook hook) : disk_(std::move(disk)), hook_(std::move(hook)) {}
 
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     hook_("create", path);
@@ -36,6 +36,7 @@ class HookedStorage final : public Storage {
   void Download(const std::string& path, const std::string& local_path) override { disk_->Download(path, local_path); }
   std::string Read(const std::string& path) override { return disk_->Read(path); }
   bool Exists(const std::string& path) override { return disk_->Exists(path); }
+  FileDigest DigestOf(const std::string& path) override { return disk_->DigestOf(path); }
   std::vector<std::string> List(const std::string& folder) override { return disk_->List(folder); }
 
   // A killed process's locks would last as long as the events that it leaves behind.
@@ -64,7 +65,7 @@ class HookedStorage final : public Storage {
     Hook hook_;
   };
 
-  std::shared_ptr<Storage> disk_ = LocalStorage();
+  std::shared_ptr<Storage> disk_;
   Hook hook_;
 };
 

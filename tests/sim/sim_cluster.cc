@@ -6,66 +6,100 @@
 #include "operators/registry.h"
 #include "planner/planner.h"
 #include "planner/yaml_reader.h"
+#include "tests/sim/hooked_storage.h"
+#include "tests/sim/memory_store.h"
 
 namespace weir {
 
 using namespace std::chrono_literals;
 
-SimCluster::SimCluster(Settings settings) : settings_(settings), world_(settings.seed) {
-  RestartCoordinator();
-  for (int i = 0; i < settings_.workers; ++i) StartWorker(i);
+SimCluster::SimCluster(Settings settings)
+    : settings_(settings),
+      memory_disk_(settings.disk_in_memory ? std::make_shared<MemoryStorage>() : nullptr),
+      disk_(memory_disk_ ? memory_disk_ : LocalStorage()),
+      world_(settings.seed) {
+  for (int index = kCoordinator; index < settings_.workers; ++index) Start(index);
   world_.RunFor(100ms);
 }
 
 SimCluster::~SimCluster() {
-  while (!workers_.empty()) KillWorker(workers_.begin()->first);
-  coordinator_process_->Kill();
+  for (const auto& machine : machines_) machine.second->process->Kill();
 }
 
-std::shared_ptr<Storage> SimCluster::StorageOf(bool coordinator) {
-  return std::make_shared<HookedStorage>([this, coordinator](std::string_view step, const std::string& path) {
-    return !hook_ || hook_(coordinator, step, path);
-  });
+std::shared_ptr<Storage> SimCluster::StorageOf(int index) {
+  return std::make_shared<HookedStorage>(
+      disk_, [this, index, machine = machines_.at(index)](std::string_view step, const std::string& path) {
+        if (machine->process->alive() && machine->steps_to_live-- == 0) {
+          Kill(index);
+          After(Duration(world_.Below(50 * kMillisecond)), [this, index, machine] {
+            if (machines_.at(index) == machine) Start(index);
+          });
+        }
+        if (!machine->process->alive()) throw Error(Fault::kTransient, "the process is dead");
+        world_.Note(Hash(std::string_view(path).substr(std::min(path.size(), files_.path().size()))) + step.size());
+        if (step == "append") machine->files_written.insert(path);
+        return !hook_ || hook_(index == kCoordinator, step, path);
+      });
 }
 
-void SimCluster::StartWorker(std::size_t index) {
-  KillWorker(index);
-  const std::string address = fmt::format("worker-{:04}", ++processes_started_);
+IdSource SimCluster::Ids() {
+  return [this] { return fmt::format("{:016x}", world_.Below(UINT64_MAX)); };
+}
+
+void SimCluster::Start(int index) {
+  if (machines_.contains(index)) Kill(index);
   const auto process = world_.NewProcess();
-  const std::shared_ptr<Storage> storage = StorageOf(false);
-  const TaskServices services{MakeOperator, RocksStores(files_ / address, 8 << 20, storage), storage,
-                              std::make_shared<MemoryBudget>(settings_.memory), 2};
-  workers_[index] = {process,
-                     std::make_unique<Worker>(
-                         WorkerOptions{fmt::format("w{}", index), "coordinator", address, settings_.cores},
-                         process->NewExecutor(), *process, services, [process] { return process->NewExecutor(); })};
+  machines_[index] = std::make_shared<Machine>(Machine{process});
+  const std::shared_ptr<Storage> storage = StorageOf(index);
+  if (index == kCoordinator) {
+    coordinator_ = std::make_unique<Coordinator>(
+        process->NewExecutor(), storage, CoordinatorOptions{files_ / "jobs", false, settings_.seed % 2 == 1, Ids()});
+    coordinator_->Adopt(JobFolder::ReadAll(disk_, files_ / "jobs"));
+    process->Listen("coordinator",
+                    [this](std::shared_ptr<Link> link) { return coordinator_->Accept(std::move(link)); });
+    return;
+  }
+  const std::string address = fmt::format("worker-{:04}", ++processes_started_);
+  const TaskServices services{
+      MakeOperator, memory_disk_ ? MemoryStores(storage, Ids()) : RocksStores(files_ / address, 8 << 20, storage),
+      storage, std::make_shared<MemoryBudget>(settings_.memory), 2};
+  workers_[index] = std::make_unique<Worker>(
+      WorkerOptions{fmt::format("w{}", index), "coordinator", address, settings_.cores, 0, Ids()},
+      process->NewExecutor(), *process, services, [process] { return process->NewExecutor(); });
 }
 
-void SimCluster::KillWorker(std::size_t index) {
-  if (!workers_.contains(index)) return;
-  workers_[index].process->Kill();
-  workers_.erase(index);
+void SimCluster::Kill(int index) {
+  Machine& machine = *machines_.at(index);
+  machine.process->Kill();
+  if (memory_disk_)
+    memory_disk_->LoseUnsynced(std::exchange(machine.files_written, {}),
+                               [this](std::uint64_t bound) { return world_.Below(bound); });
 }
 
-void SimCluster::RestartCoordinator() {
-  if (coordinator_process_) coordinator_process_->Kill();
-  coordinator_process_ = world_.NewProcess();
-  coordinator_ =
-      std::make_unique<Coordinator>(coordinator_process_->NewExecutor(), StorageOf(true), files_ / "jobs", false);
-  coordinator_->Adopt(JobStore::ReadAll(LocalStorage(), files_ / "jobs"));
-  coordinator_process_->Listen("coordinator",
-                               [this](std::shared_ptr<Link> link) { return coordinator_->Accept(std::move(link)); });
+proto::Plan SimCluster::Plan(const std::string& yaml, bool batch) const {
+  return PlanJob(ReadYaml(yaml, "job.yaml"), "job", {.folder = files_.path(), .batch = batch}).plan;
 }
 
-std::string SimCluster::Submit(const std::string& yaml, proto::Submission::Start start, bool batch) {
+std::string SimCluster::Submit(const std::string& yaml, proto::Submission::Start start) {
   proto::Submission submission;
-  *submission.mutable_plan() =
-      PlanJob(ReadYaml(yaml, "job.yaml"), "job", {.folder = files_.path(), .batch = batch}).plan;
+  *submission.mutable_plan() = Plan(yaml);
   submission.set_start(start);
+  return Submit(submission);
+}
+
+std::string SimCluster::Submit(const proto::Submission& submission) {
+  return Ask([&](const Answer& answer) { coordinator_->Submit(submission, answer); });
+}
+
+std::string SimCluster::Change(const JobChange& change) {
+  return Ask([&](const Answer& answer) { job().Change(change, answer); });
+}
+
+std::string SimCluster::Ask(const std::function<void(const Answer&)>& request) {
   const auto answer = std::make_shared<std::optional<std::string>>();
-  coordinator_->Submit(submission,
-                       [answer](const std::optional<Error>& error) { *answer = error ? error->what() : ""; });
-  world_.RunUntil([&] { return answer->has_value(); }, 10min);
+  const std::shared_ptr<FakeWorld::Process> asked = machines_.at(kCoordinator)->process;
+  request([answer](const std::optional<Error>& error) { *answer = error ? error->what() : ""; });
+  world_.RunUntil([&] { return answer->has_value() || !asked->alive(); }, 10min);
   return answer->value_or("no answer");
 }
 
@@ -92,10 +126,10 @@ std::int64_t SimCluster::Count(const std::string& node, const std::string& count
 
 Words SimCluster::Lines(const std::string& sink) const {
   Words lines;
-  const std::string folder = files_ / ("out/" + sink + "/");
-  for (const std::string& name : LocalStorage()->List(folder)) {
+  const std::string folder = files_ / ("out/" + sink);
+  for (const std::string& name : disk_->List(folder)) {
     if (name[0] == '.' || name[0] == '_') continue;
-    std::istringstream text(LocalStorage()->Read(folder + name));
+    std::istringstream text(disk_->Read(fmt::format("{}/{}", folder, name)));
     for (std::string line; std::getline(text, line);) lines.push_back(line);
   }
   return lines;

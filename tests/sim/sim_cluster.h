@@ -6,13 +6,13 @@
 #include "coordinator/coordinator.h"
 #include "runtime/config/setting.h"
 #include "tests/sim/fake_world.h"
-#include "tests/sim/hooked_storage.h"
+#include "tests/sim/memory_storage.h"
 #include "tests/support/scratch.h"
 #include "worker/worker.h"
 
 namespace weir {
 
-/// The real coordinator and workers, with real files and RocksDB, in a FakeWorld. It runs one job, named "job".
+/// The real coordinator and workers in a FakeWorld. It runs one job, named "job".
 class SimCluster {
  public:
   struct Settings {
@@ -21,7 +21,13 @@ class SimCluster {
     /// Each worker's, which makes the parallelism of a job that sets none.
     std::uint32_t cores = 1;
     std::int64_t memory = 64 << 20;
+    /// With this a seed replays exactly, and power can fail. Without, the disk and RocksDB are real. Input files
+    /// always are.
+    bool disk_in_memory = false;
   };
+
+  /// Stands for the coordinator where a worker's index is asked for.
+  static constexpr int kCoordinator = -1;
 
   explicit SimCluster(Settings settings);
   ~SimCluster();
@@ -29,12 +35,19 @@ class SimCluster {
   /// The job's folder.
   const Scratch& files() const { return files_; }
   FakeWorld& world() { return world_; }
+  /// As no process sees it: without hooks.
+  const std::shared_ptr<Storage>& disk() const { return disk_; }
+  MemoryStorage& memory_disk() const { return *memory_disk_; }
 
-  /// Returns why the job was refused, or "".
-  std::string Submit(const std::string& yaml, proto::Submission::Start start = proto::Submission::RESUME,
-                     bool batch = false);
+  proto::Plan Plan(const std::string& yaml, bool batch = false) const;
+
+  /// These return why they were refused, or "".
+  std::string Submit(const std::string& yaml, proto::Submission::Start start = proto::Submission::RESUME);
+  std::string Submit(const proto::Submission& submission);
+  std::string Change(const JobChange& change);
+
   JobRunner& job() { return *coordinator_->FindJob("job"); }
-  bool Ended() { return HasEnded(job().state()); }
+  bool Ended() { return process(kCoordinator).alive() && HasEnded(job().state()); }
 
   /// Runs until the job ends, or for ten minutes.
   proto::JobState Finish();
@@ -46,31 +59,42 @@ class SimCluster {
   /// The same, sorted, with a changelog folded into its table. A row that is retracted unwritten shows with a "-".
   Words Table(const std::string& sink) const;
 
-  void StartWorker(std::size_t index);
-  void KillWorker(std::size_t index);
-  FakeWorld::Process& worker(std::size_t index) { return *workers_.at(index).process; }
-  void RestartCoordinator();
-  void SetCores(std::uint32_t cores) { settings_.cores = cores; }
+  FakeWorld::Process& process(int index) { return *machines_.at(index)->process; }
+  /// Kills the one that is there.
+  void Start(int index);
+  /// What it has not synced is lost, where the disk is in memory.
+  void Kill(int index);
+  /// Kills it just before a step that changes the disk, `steps` from now, and starts it again soon after.
+  void CrashAfter(int index, int steps) { machines_.at(index)->steps_to_live = steps; }
+  /// Runs `action` later, outside all processes.
+  void After(Duration delay, Action action) { outside_->PostAfter(delay, std::move(action)); }
 
   /// Sees every change to the storage, and whether it is the coordinator's.
   using Hook = std::function<bool(bool coordinator, std::string_view step, const std::string& path)>;
   void SetHook(Hook hook) { hook_ = std::move(hook); }
 
  private:
-  struct RunningWorker {
+  struct Machine {
     std::shared_ptr<FakeWorld::Process> process;
-    std::unique_ptr<Worker> worker;
+    std::set<std::string> files_written;
+    /// Negative for ever.
+    int steps_to_live = -1;
   };
 
-  std::shared_ptr<Storage> StorageOf(bool coordinator);
+  std::shared_ptr<Storage> StorageOf(int index);
+  std::string Ask(const std::function<void(const Answer&)>& request);
+  IdSource Ids();
 
   Settings settings_;
   Scratch files_;
+  std::shared_ptr<MemoryStorage> memory_disk_;
+  std::shared_ptr<Storage> disk_;
   Hook hook_;
   FakeWorld world_;
-  std::shared_ptr<FakeWorld::Process> coordinator_process_;
+  std::shared_ptr<Executor> outside_ = world_.NewProcess()->NewExecutor();
+  std::map<int, std::shared_ptr<Machine>> machines_;
   std::unique_ptr<Coordinator> coordinator_;
-  std::map<std::size_t, RunningWorker> workers_;
+  std::map<int, std::unique_ptr<Worker>> workers_;
   int processes_started_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "operators/connectors/file/sink_folder.h"
 #include "runtime/base/text.h"
@@ -16,11 +17,26 @@ class FileCommitter final : public Committer {
 
   std::string Target() const override { return path_; }
 
-  bool IsClaimed() override { return ReadMarker() == OwnMarker(); }
+  bool IsClaimed() override { return ReadMarker().starts_with(Owner()); }
+  bool HasOutput() override { return HasOutputIn(path_); }
+
+  // With at-least-once delivery the tasks publish, so only the run is known.
+  std::optional<proto::CheckpointName> LastPublished() override {
+    std::istringstream marker(ReadMarker());
+    std::string word;
+    std::string run;
+    std::uint64_t id = 0;
+    if (!(marker >> word >> word >> word >> run)) return std::nullopt;
+    marker >> word >> run >> id;
+    proto::CheckpointName name;
+    name.set_run(run);
+    name.set_id(id);
+    return name;
+  }
 
   void CheckFree() override {
     const std::string marker = ReadMarker();
-    if (marker == OwnMarker() || !HasOutput(path_)) return;
+    if (marker.starts_with(Owner()) || !HasOutput()) return;
     if (IsOfThisJob(marker))
       Throw(Fault::kInvalid, "{} holds the output of an earlier run; add --fresh to replace it, or choose another path",
             path_);
@@ -28,7 +44,9 @@ class FileCommitter final : public Committer {
   }
 
   void Claim() override {
-    if (!IsClaimed()) storage().WriteAtomically(folder_.Marker(), OwnMarker());
+    if (IsClaimed()) return;
+    const std::optional<proto::CheckpointName> last = HasOutput() ? LastPublished() : std::nullopt;
+    last && last->id() > 0 ? Mark(last->run(), last->id()) : storage().WriteAtomically(folder_.Marker(), Owner());
   }
 
   void Discard() override {
@@ -38,7 +56,7 @@ class FileCommitter final : public Committer {
     if (storage().Exists(path_)) storage().SyncFolder(path_);
   }
 
-  void Commit(const Transactions& transactions) override {
+  void Commit(std::uint64_t checkpoint, const Transactions& transactions) override {
     if (transactions.empty()) return;
     if (!IsClaimed())
       Throw(Fault::kPermanent, "{} was removed, or taken by another job, while this one wrote to it", path_);
@@ -48,12 +66,12 @@ class FileCommitter final : public Committer {
       if (file.has_open_size()) continue;
       if (!storage().Exists(StagedPath(file)))
         Throw(Fault::kPermanent, "{} was removed before it could be published", StagedPath(file));
-      Publish(StagedPath(file), file, folders);
+      Publish(checkpoint, StagedPath(file), file, folders);
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
   }
 
-  void Recover(const Transactions& transactions) override {
+  void Recover(std::uint64_t checkpoint, const Transactions& transactions) override {
     if (!IsClaimed()) return;
     std::set<std::string> folders;
     for (const std::string& transaction : transactions) {
@@ -67,7 +85,7 @@ class FileCommitter final : public Committer {
         whole += ".cut";
         storage().CopyStart(StagedPath(file), whole, file.open_size());
       }
-      Publish(whole, file, folders);
+      Publish(checkpoint, whole, file, folders);
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
     storage().Remove(folder_.Staging());
@@ -77,30 +95,36 @@ class FileCommitter final : public Committer {
   Storage& storage() const { return *run_.storage; }
   std::string StagedPath(const proto::StagedFile& file) const { return folder_.Staging() + "/" + file.staged_name(); }
 
-  std::string OwnMarker() const { return fmt::format("job {}\nrun {}\n", run_.job, run_.run); }
+  std::string Owner() const { return fmt::format("job {}\nrun {}\n", run_.job, run_.run); }
+  void Mark(const std::string& run, std::uint64_t checkpoint) {
+    storage().WriteAtomically(folder_.Marker(), fmt::format("{}published {} {}\n", Owner(), run, checkpoint));
+  }
   std::string ReadMarker() const { return storage().Exists(folder_.Marker()) ? storage().Read(folder_.Marker()) : ""; }
   bool IsOfThisJob(const std::string& marker) const { return marker.starts_with(fmt::format("job {}\n", run_.job)); }
 
   static bool IsPartition(const std::string& name) { return name.find('=') != std::string::npos; }
   static bool IsTable(const std::string& name) { return name.starts_with(std::string(SinkFolder::kTable) + "."); }
 
-  bool HasOutput(const std::string& folder) const {
+  bool HasOutputIn(const std::string& folder) const {
     return std::ranges::any_of(storage().List(folder), [&](const std::string& name) {
-      return name.starts_with("part-") || IsTable(name) || (IsPartition(name) && HasOutput(folder + "/" + name));
+      return name.starts_with("part-") || IsTable(name) || (IsPartition(name) && HasOutputIn(folder + "/" + name));
     });
   }
 
   void RemoveParts(const std::string& folder, bool with_table) {
     for (const std::string& name : storage().List(folder)) {
       const std::string path = fmt::format("{}/{}", folder, name);
-      if (name.starts_with(folder_.part_prefix()) || (with_table && IsTable(name))) storage().Remove(path);
+      if (folder_.IsOwnPart(name) || (with_table && IsTable(name))) storage().Remove(path);
       if (!IsPartition(name) || storage().List(path).empty()) continue;
       RemoveParts(path, false);
       if (storage().List(path).empty()) storage().Remove(path);
     }
   }
 
-  void Publish(const std::string& from, const proto::StagedFile& file, std::set<std::string>& folders) {
+  // The marker goes first, so that it is never behind the output.
+  void Publish(std::uint64_t checkpoint, const std::string& from, const proto::StagedFile& file,
+               std::set<std::string>& folders) {
+    if (std::exchange(marked_, checkpoint) != checkpoint) Mark(run_.run, checkpoint);
     storage().Rename(from, folder_.Path(file.path()));
     folders.insert(FolderOf(folder_.Path(file.path())));
   }
@@ -108,6 +132,7 @@ class FileCommitter final : public Committer {
   std::string path_;
   SinkFolder folder_;
   SinkRun run_;
+  std::uint64_t marked_ = 0;
 };
 
 }  // namespace

@@ -52,7 +52,8 @@ class FileWriter final : public SinkOperator {
   void Snapshot(const Barrier& barrier, const std::shared_ptr<proto::NodeState>& state) override {
     for (auto next = open_.begin(); next != open_.end();) {
       const auto file = next++;
-      const bool rolls_on = !barrier.last && context().Now() - file->second.opened < Duration(settings_.roll_micros());
+      const bool rolls_on = !barrier.last && !barrier.savepoint &&
+                            context().Now() - file->second.opened < Duration(settings_.roll_micros());
       rolls_on ? ListOpen(file->second, state) : Close(file);
     }
     Queue(
@@ -138,13 +139,10 @@ class FileWriter final : public SinkOperator {
     return place;
   }
 
-  // No two attempts or tasks share a name, and the files that hold one key's rows sort in the order of writing.
   OpenFile NewFile(const std::string& partition) {
     const TaskTools& task = context().task();
     OpenFile file{.unwritten = encoder_.header(), .opened = context().Now()};
-    const std::string name =
-        fmt::format("{}{}-{:05}-{:03}-{:08}{}", folder_.part_prefix(), task.attempt.run().substr(0, 8),
-                    task.attempt.epoch(), task.index, files_made_++, folder_.extension());
+    const std::string name = folder_.PartName(task.attempt.run(), task.attempt.epoch(), task.index, files_made_++);
     file.names.set_staged_name(name);
     file.names.set_path(sink().mode() == proto::Sink::COMPLETE ? std::string(SinkFolder::kTable) + folder_.extension()
                                                                : partition + name);

@@ -14,11 +14,15 @@ class SinkFolder {
 
   std::string Path(const std::string& relative) const { return path_ + "/" + relative; }
   std::string Staging() const { return Path(".staging"); }
-  /// Says which run of which job the output is from.
+  /// Says which run of which job writes here, and which checkpoint last published something.
   std::string Marker() const { return Path("_run"); }
 
-  /// What the names of all of a job's part files start with.
-  const std::string& part_prefix() const { return part_prefix_; }
+  /// No two attempts or tasks share a name, and the files that hold one key's rows sort in the order of writing.
+  std::string PartName(const std::string& run, std::uint64_t epoch, std::uint32_t task, std::uint64_t number) const;
+  /// Whether any run of this job could have given the name.
+  bool IsOwnPart(const std::string& name) const {
+    return name.starts_with("part-") && name.find(job_tag_) != std::string::npos;
+  }
   const std::string& extension() const { return extension_; }
 
   /// The one file of `complete` mode.
@@ -26,7 +30,7 @@ class SinkFolder {
 
  private:
   std::string path_;
-  std::string part_prefix_;
+  std::string job_tag_;
   std::string extension_;
 };
 

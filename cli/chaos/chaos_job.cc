@@ -1,0 +1,112 @@
+#include "cli/chaos/chaos_job.h"
+
+#include "cli/output.h"
+#include "cli/setting_edits.h"
+#include "operators/sink/sink.pb.h"
+#include "operators/source/source.pb.h"
+#include "runtime/base/text.h"
+#include "runtime/time/timestamp.h"
+
+namespace weir {
+namespace {
+
+constexpr std::int64_t kGeneratedRows = 100'000;
+// Often enough that faults land in every step of one.
+constexpr Micros kCheckpointInterval = 25 * kMillisecond;
+
+void SetRates(proto::Plan& plan, const std::function<double(const std::string&)>& rate_of) {
+  for (proto::Node& node : *plan.mutable_nodes()) {
+    if (!node.inputs().empty()) continue;
+    auto source = Unpack<proto::Source>(node.settings());
+    source.set_rate(rate_of(node.name()));
+    node.set_settings(source.SerializeAsString());
+  }
+}
+
+}  // namespace
+
+ChaosJob::ChaosJob(JobFile file, Setting settings, std::string stdin_spool)
+    : file_(std::move(file)), settings_(std::move(settings)), stdin_spool_(std::move(stdin_spool)) {
+  const PlannedJob original = file_.Plan(settings_, stdin_spool_);
+  PrintWarnings(original.Warnings());
+  for (Setting& source : Entry(settings_, "sources").children) BoundSource(source);
+  for (Setting& sink : Entry(settings_, "sinks").children) RedirectSink(sink);
+  Study(Plan(FolderOf(stdin_spool_)));
+}
+
+void ChaosJob::BoundSource(Setting& source) {
+  if (source.TextOr("watch", "false") != "false") {
+    Put(source, "watch", Text("false"));
+    remarks_.push_back(source.key +
+                       " is read as far as it goes now, and not watched; if it grows meanwhile, the runs differ");
+  }
+  if (source.TextOr("connector", "") != "datagen") return;
+  if (source.Find("start") == nullptr)
+    Put(source, "start", Text(FormatTimestamp(FloorTo(std::time(nullptr) * kSecond, kMinute))));
+  if (source.Find("rows") != nullptr) return;
+  Put(source, "rows", Text(std::to_string(kGeneratedRows)));
+  remarks_.push_back(fmt::format("{} ends after {}", source.key, Plural(kGeneratedRows, "row")));
+}
+
+void ChaosJob::RedirectSink(Setting& sink) {
+  const std::string connector = sink.TextOr("connector", "");
+  if (connector == "print" || sink.TextOr("delivery", "") == "at_least_once")
+    remarks_.push_back(sink.key +
+                       " is tested as a file sink; the real one is at-least-once, so a crash can repeat its rows");
+  KeepOnly(sink, {"from", "mode", "key", "roll"});
+  Put(sink, "connector", Text("file"));
+  sinks_.push_back({sink.key, fmt::format("sink-{}", sinks_.size() + 1)});
+}
+
+void ChaosJob::Study(const PlannedJob& job) {
+  for (const JobGraph::Node& node : job.graph.nodes) {
+    const auto stream_of = [&](JobGraph::Port port) {
+      return job.graph.nodes[port.node].draft.outputs[port.output].stream;
+    };
+    if (node.draft.outputs[0].stream.revises) revising_.insert(node.name);
+    for (const JobGraph::Port port : node.inputs) {
+      if (stream_of(port).revises || after_revising_.contains(job.graph.nodes[port.node].name))
+        after_revising_.insert(node.name);
+    }
+    for (const std::string& variation : node.draft.variations) {
+      if (variation != kRestatementsVary && variation != kLastBitsVary)
+        variations_.push_back(fmt::format("{}: {}", node.name, variation));
+    }
+    if (node.role != NodeKind::Role::kSink) continue;
+    Sink& sink = *std::ranges::find(sinks_, node.name, &Sink::name);
+    const auto settings = Unpack<proto::Sink>(node.draft.settings);
+    const Schema schema = stream_of(node.inputs[0]).schema;
+    sink.changelog = settings.mode() == proto::Sink::UPDATE;
+    sink.key = FieldNames(FieldsAt(schema, AsRows(settings.key())));
+    for (const Field& field : schema) {
+      if (field.type == TypeKind::kDouble) sink.doubles.push_back(field.name);
+    }
+  }
+}
+
+PlannedJob ChaosJob::Plan(const std::string& folder) const {
+  Setting settings = settings_;
+  for (const Sink& sink : sinks_)
+    Put(Entry(Entry(settings, "sinks"), sink.name), "path", Text(folder + "/" + sink.folder));
+  PlannedJob job = file_.Plan(settings, stdin_spool_);
+  proto::CheckpointPolicy& checkpoints = *job.plan.mutable_checkpoint();
+  checkpoints.clear_dir();
+  checkpoints.set_interval_micros(std::min(checkpoints.interval_micros(), kCheckpointInterval));
+  SetRates(job.plan, [](const std::string&) { return 0; });
+  return job;
+}
+
+proto::Plan ChaosJob::PacedPlan(const std::string& folder, const boost::json::object& ledger, double seconds) const {
+  proto::Plan plan = Plan(folder).plan;
+  SetRates(plan, [&](const std::string& source) {
+    return static_cast<double>(NumberOf(ledger.at(source).as_object(), "read")) / seconds;
+  });
+  return plan;
+}
+
+bool ChaosJob::IsSteady(const std::string& node, std::string_view counter) const {
+  return !after_revising_.contains(node) &&
+         !(revising_.contains(node) && (counter == "out" || counter == "failed_results"));
+}
+
+}  // namespace weir

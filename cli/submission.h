@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/options.h"
+#include "runtime/proto/submission.pb.h"
+
+namespace weir {
+
+/// A path as the coordinator needs it, which has another working directory. An empty one stays so.
+std::string AbsolutePath(const std::string& path);
+
+/// The request to run a plan as the flags say.
+proto::Submission SubmissionOf(const proto::Plan& plan, const Options& options);
+
+}  // namespace weir

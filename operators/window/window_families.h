@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weir {
+
+// The ids of the families of tables that windows store, which can never change.
+
+/// A tumbling, sliding or global window's slices, a count window's open rows, or each key's sessions.
+constexpr std::uint8_t kMainFamily = 0;
+constexpr std::uint8_t kChangedSessionsFamily = 1;
+
+constexpr std::uint8_t kPartlyLateFamily = 1;
+constexpr std::uint8_t kEmittedFamily = 2;
+constexpr std::uint8_t kChangedFamily = 3;
+/// Empty at every barrier.
+constexpr std::uint8_t kMergedFamily = 4;
+
+}  // namespace weir
