@@ -121,3 +121,15 @@ def test_output_modes(weir):
     assert len(final) == 8 and len(weir.files("out/complete")) == 1
     assert final == canonical(weir.rows("out/complete")) == weir.table("out/changelog")
     assert final == canonical(upserted(weir.rows("out/update"), "word", "window_start"))
+
+
+def test_upgrade(weir):
+    copy(weir, "upgrade")
+    readme = (weir.folder / "README.md").read_text()
+    for command in re.findall(r"^    weir (.*)", readme, re.MULTILINE):
+        weir(*command.split(), expect=2 if "hourly" in command else 0)
+    disturbed = weir.table("out/views")
+    assert sum(row["views"] for row in weir.rows("out/views")) == 120_000
+    assert {row["status"] for row in weir.rows("out/errors")} == {500}
+    weir("run", "job.yaml", "--fresh", "--set", "RATE=1000000")
+    assert weir.table("out/views") == disturbed
