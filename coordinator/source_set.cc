@@ -15,9 +15,15 @@ SourceSet::SourceSet(const proto::Plan& plan, const proto::Checkpoint* resumed) 
     repeatable = repeatable && lister->Repeatable();
     if (lister->FindsMore()) {
       watchers_[node.name()] = std::move(lister);
-    } else if (resumed == nullptr || !HasStateFor(*resumed, node)) {
-      for (const proto::Split& split : fixed_[node.name()] = lister->List()) all += split.SerializeAsString();
+      continue;
     }
+    if (resumed != nullptr && HasStateFor(*resumed, node)) {
+      const proto::Node& old = *FindNode(resumed->plan(), node.name());
+      if (old.state_signature() == node.state_signature()) continue;
+      // It has stopped watching. A last look in the old way finds what is new, under the ids that the checkpoint has.
+      lister = KindOf(old).make_lister(old);
+    }
+    for (const proto::Split& split : fixed_[node.name()] = lister->List()) all += split.SerializeAsString();
   }
   if (repeatable) fingerprint_ = Hash(all);
 }

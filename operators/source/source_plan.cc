@@ -123,6 +123,7 @@ NodeDraft PlanSource(const NodeRequest& request, proto::Source source, const Sch
     node.FailAtKey("--batch needs input that ends, and this source has no end");
   NodeDraft draft{.counters = {"read", "out", "malformed", "punctuation"},
                   .state_signature = connector.signature,
+                  .also_fits = connector.also_fits,
                   .summary = connector.summary};
   source.set_connector(connector.settings);
   source.set_finds_more(connector.finds_more);

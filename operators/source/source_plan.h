@@ -13,6 +13,7 @@ struct ConnectorPlan {
   std::string settings;
   /// Stored positions fit only a source with the same signature.
   std::string signature;
+  Words also_fits;
   std::string summary;
   bool bounded = true;
   bool finds_more = false;

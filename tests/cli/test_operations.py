@@ -55,6 +55,25 @@ def test_stopped_job_goes_on_from_its_moved_savepoint_on_another_cluster_under_a
         assert "--allow-duplicates" in weir(command, "job.yaml", "--from-savepoint", "moved", expect=2).stderr
 
 
+def test_job_that_stops_watching_reads_what_has_come_meanwhile_and_finishes(weir, running):
+    weir("stop", "job", "--savepoint", "saved")
+    weir.append("in/a.jsonl", '{"k": "a", "ts": 14}')
+    weir.write("in/b.jsonl", '{"k": "a", "ts": 25}\n')
+    weir.write("job.yaml", JOB.replace("watch: true", ""))
+    assert weir.json("run", "job.yaml", "--from-savepoint", "saved")["ledger"]["src"]["read"] == 7
+    assert counts(weir) == [2, 4, 1]
+
+
+def test_new_window_after_a_revising_one_survives_retractions_of_rows_that_it_never_had(weir, running):
+    revising = JOB.replace("10s,", "10s, allowed_lateness: 1m,")
+    weir("upgrade", "job", weir.write("revising.yaml", revising))
+    feed(weir, 21)
+    top = "  top: {from: w, window: {global: true, aggregate: {most: max(n), kinds: count(distinct n)}}}\nsinks:"
+    weir("upgrade", "job", weir.write("top.yaml", revising.replace("sinks:", top) + "  t: {from: top, connector: print}"))
+    feed(weir, 14)
+    assert weir.json("stop", "job", "--drain")["restarts"] == 0
+
+
 def test_inspect_shows_positions_watermarks_and_open_windows(weir, running):
     weir("savepoint", "job", "saved")
     source, window = weir.json("state", "inspect", "saved")["nodes"]

@@ -19,6 +19,8 @@ using proto::FileSource;
 // A new file is read to its end, so it must look finished first.
 constexpr std::chrono::milliseconds kQuietBeforeReading(500);
 
+constexpr const char* kWatchingLines = ", watching for new files and lines";
+
 std::string Shown(const std::string& path, const std::string& folder) {
   return RepairUtf8(path.starts_with(folder + "/") ? path.substr(folder.size() + 1) : path);
 }
@@ -86,6 +88,7 @@ NodeDraft PlanText(const NodeRequest& request, proto::Source source, const Schem
   connector.settings = files.SerializeAsString();
   connector.summary = fmt::format("read {} from {}", NameOf(files.format().kind()), connector.summary);
   connector.signature += " as " + NameOf(files.format().kind());
+  for (std::string& signature : connector.also_fits) signature += " as " + NameOf(files.format().kind());
   NodeDraft draft = PlanSource(request, std::move(source), schema, connector);
   draft.path = files.path();
   return draft;
@@ -129,10 +132,12 @@ NodeDraft PlanFiles(const NodeRequest& request) {
   *files.mutable_format() =
       ReadFormat(node, node.Find("format") != nullptr ? proto::Format::JSON : GuessFormat(path, found));
   const std::string how = !watches                             ? ""
-                          : files.watch() == FileSource::LINES ? ", watching for new files and lines"
+                          : files.watch() == FileSource::LINES ? kWatchingLines
                                                                : ", watching for new files";
   return PlanText(request, std::move(source), schema, files,
                   {.signature = files.path() + how,
+                   // A job may stop watching, and then reads its files to their ends.
+                   .also_fits = watches ? Words() : Words{files.path() + kWatchingLines},
                    .summary = path.text + how,
                    .bounded = !watches,
                    .finds_more = watches,
