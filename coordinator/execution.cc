@@ -90,8 +90,7 @@ std::vector<proto::TaskAssignment> Execution::AssignStage(std::uint32_t stage, c
     task.set_worker(WorkerOf(index));
     const KeyGroupRange groups = plan_.GroupsOf(stage, index);
     for (const proto::NodeState& state : restored.nodes()) {
-      if (!state.state().empty() && names.contains(state.node()) && Overlaps(state, groups))
-        *task.add_restored() = state;
+      if (state.has_state() && names.contains(state.node()) && Overlaps(state, groups)) *task.add_restored() = state;
     }
     for (const proto::StoreSnapshot& store : restored.stores()) {
       if (store.node() == plan_.HeadOf(stage).name() && Overlaps(store, groups)) *task.add_stores() = store;
@@ -147,8 +146,7 @@ void Execution::Hear(const proto::ToCoordinator& message) {
   const proto::Acknowledgement& acknowledgement = message.acknowledgement();
   if (!pending_ || acknowledgement.checkpoint() != pending_->id() || !acknowledged_.insert(task).second) return;
   for (const proto::NodeState& state : acknowledgement.nodes()) {
-    if (!state.state().empty() || !state.splits().empty() || !state.transactions().empty())
-      *pending_->add_nodes() = state;
+    if (state.has_state() || !state.splits().empty() || !state.transactions().empty()) *pending_->add_nodes() = state;
   }
   if (!acknowledgement.store().files().empty()) *pending_->add_stores() = acknowledgement.store();
   AddLedger(*pending_->mutable_ledger(), acknowledgement.ledger());

@@ -23,9 +23,8 @@ bool ReadsAnew(const proto::Checkpoint& stored, const proto::Plan& plan, const W
 
 // What an operator stores beside its keys is its watermark, which the end of the input has taken to the end of time.
 bool GoesByTime(const proto::Checkpoint& stored, const proto::Node& node) {
-  return std::any_of(stored.nodes().begin(), stored.nodes().end(), [&](const proto::NodeState& state) {
-    return state.node() == node.name() && !state.state().empty();
-  });
+  return std::any_of(stored.nodes().begin(), stored.nodes().end(),
+                     [&](const proto::NodeState& state) { return state.node() == node.name() && state.has_state(); });
 }
 
 std::string WhyNot(const proto::Node& old, const proto::Node* node) {

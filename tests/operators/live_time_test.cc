@@ -70,6 +70,24 @@ TEST_F(LiveTimeTest, IdleSplitLetsGoAndIsThenJudgedByTheOperatorsWatermark) {
   EXPECT_EQ(cluster().Count("w", "late"), 1);
 }
 
+TEST_F(LiveTimeTest, WatermarkOfExactlyZeroIsStored) {
+  Append("a.jsonl", {-5, 0});
+  ASSERT_EQ(cluster().Submit(R"yaml(
+checkpoint: {interval: 100ms}
+sources:
+  src: {connector: file, path: a.jsonl, watch: true, schema: {k: int, ts: {type: timestamp, format: epoch_seconds}}, time: {column: ts}}
+operators:
+  once: {from: src, deduplicate: {key: ts}}
+sinks:
+  late: {from: once.late, connector: blackhole}
+)yaml"),
+            "");
+  cluster().AwaitCheckpoints(3);
+  const auto checkpoint = cluster().job().Status().job.checkpoint;
+  const auto& nodes = checkpoint->nodes();
+  EXPECT_EQ(std::count_if(nodes.begin(), nodes.end(), [](const auto& state) { return state.node() == "once"; }), 2);
+}
+
 TEST_F(LiveTimeTest, TimeSpentBlockedIsNotIdleness) {
   std::vector<int> seconds(60'000);
   std::iota(seconds.begin(), seconds.end(), 0);
