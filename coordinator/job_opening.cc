@@ -49,7 +49,12 @@ class Opening {
     SourceSet sources(plan_, nullptr);
     PublishLast(earlier);
     if (!finished || !IsDoneAlready(earlier, sources)) return StartFromNothing(std::move(sources));
-    earlier.record.set_state(proto::FINISHED);
+    // It may have been canceled or killed just after its last checkpoint.
+    if (earlier.record.state() != proto::FINISHED) {
+      earlier.record.set_state(proto::FINISHED);
+      earlier.record.clear_error();
+      folder_.Save(earlier.record);
+    }
     return {earlier};
   }
 

@@ -186,6 +186,17 @@ TEST_F(RecoveryTest, LostCheckpointIsNamedAndNoOlderOneTakesItsPlace) {
   }
 }
 
+TEST_F(RecoveryTest, JobThatWasCanceledAfterItsLastCheckpointIsStoredAsFinishedOnceThatIsSeen) {
+  ASSERT_EQ(cluster().Submit(kJob), "");
+  ASSERT_TRUE(FinishesExactly());
+  const JobFolder folder(LocalStorage(), cluster().files() / "jobs", "job");
+  proto::JobRecord record = folder.Read().record;
+  record.set_state(proto::CANCELED);
+  folder.Save(record);
+  ASSERT_EQ(cluster().Submit(kJob), "");
+  EXPECT_EQ(folder.Read().record.state(), proto::FINISHED);
+}
+
 TEST_F(RecoveryTest, NewCoordinatorWaitsForTheWorkersAndKeepsTheParallelism) {
   ASSERT_EQ(cluster().Submit(kJob), "");
   cluster().AwaitCheckpoints(1);

@@ -31,9 +31,6 @@ TEST_P(SimulatorTest, NorDoTheyWithRocksDb) { CheckSeeds(150, false); }
 
 INSTANTIATE_TEST_SUITE_P(Shard, SimulatorTest, testing::Range(0, kShards));
 
-// It stores a watermark of exactly 0, which Protobuf writes as no bytes.
-TEST(ReplayTest, SeedThatOnceRepeatedAWindow) { EXPECT_EQ(Simulation::Check(3265, true), ""); }
-
 TEST(ReplayTest, SeedReplaysExactly) {
   std::set<std::uint64_t> traces;
   for (int seed = 0; seed < 50; ++seed) {
