@@ -41,7 +41,8 @@ class Opening {
     if (submission_.start() == Submission::RECOVER) return Recover();
     if (!submission_.savepoint().empty()) return StartFromSavepoint();
     StoredJob earlier = fresh_ ? StoredJob() : folder_.Read();
-    const bool finished = earlier.checkpoint && earlier.StartingPoint()->finished();
+    // One that was canceled or killed just after its last checkpoint resumes, and so finishes.
+    const bool finished = earlier.checkpoint && earlier.record.state() == proto::FINISHED;
     const bool moves = !earlier.checkpoint && plan_.checkpoint().dir() != earlier.record.plan().checkpoint().dir();
     if (earlier.record.has_plan() && submission_.start() == Submission::RESUME && !finished && !moves)
       return Resume(std::move(earlier));
@@ -49,12 +50,6 @@ class Opening {
     SourceSet sources(plan_, nullptr);
     PublishLast(earlier);
     if (!finished || !IsDoneAlready(earlier, sources)) return StartFromNothing(std::move(sources));
-    // It may have been canceled or killed just after its last checkpoint.
-    if (earlier.record.state() != proto::FINISHED) {
-      earlier.record.set_state(proto::FINISHED);
-      earlier.record.clear_error();
-      folder_.Save(earlier.record);
-    }
     return {earlier};
   }
 

@@ -69,7 +69,8 @@ def test_new_window_after_a_revising_one_survives_retractions_of_rows_that_it_ne
     weir("upgrade", "job", weir.write("revising.yaml", revising))
     feed(weir, 21)
     top = "  top: {from: w, window: {global: true, aggregate: {most: max(n), kinds: count(distinct n)}}}\nsinks:"
-    weir("upgrade", "job", weir.write("top.yaml", revising.replace("sinks:", top) + "  t: {from: top, connector: print}"))
+    weir.write("top.yaml", revising.replace("sinks:", top) + "  t: {from: top, connector: print}")
+    weir("upgrade", "job", "top.yaml")
     feed(weir, 14)
     assert weir.json("stop", "job", "--drain")["restarts"] == 0
 

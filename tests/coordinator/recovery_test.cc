@@ -186,7 +186,7 @@ TEST_F(RecoveryTest, LostCheckpointIsNamedAndNoOlderOneTakesItsPlace) {
   }
 }
 
-TEST_F(RecoveryTest, JobThatWasCanceledAfterItsLastCheckpointIsStoredAsFinishedOnceThatIsSeen) {
+TEST_F(RecoveryTest, JobThatWasCanceledAfterItsLastCheckpointFinishesWhenItResumes) {
   ASSERT_EQ(cluster().Submit(kJob), "");
   ASSERT_TRUE(FinishesExactly());
   const JobFolder folder(LocalStorage(), cluster().files() / "jobs", "job");
@@ -194,6 +194,7 @@ TEST_F(RecoveryTest, JobThatWasCanceledAfterItsLastCheckpointIsStoredAsFinishedO
   record.set_state(proto::CANCELED);
   folder.Save(record);
   ASSERT_EQ(cluster().Submit(kJob), "");
+  EXPECT_TRUE(FinishesExactly());
   EXPECT_EQ(folder.Read().record.state(), proto::FINISHED);
 }
 
