@@ -5,9 +5,11 @@
 #include <fstream>
 
 #include "operators/formats/text_stream.h"
+#include "planner/sql/sql_planner.h"
 #include "planner/variables.h"
 #include "planner/yaml_reader.h"
 #include "runtime/base/text.h"
+#include "runtime/config/setting_edits.h"
 #include "runtime/task/job_name.h"
 
 namespace weir {
@@ -41,28 +43,43 @@ std::string ReadText(const std::string& path) {
 
 }  // namespace
 
-Setting JobFile::Read() const {
-  if (AsciiLower(path).ends_with(".sql")) Throw(Fault::kInvalid, "{}: this Weir runs YAML jobs, and no SQL jobs", path);
-  Setting job = ReadYaml(ReadText(path), path);
-  SubstituteVariables(job, [this](const std::string& variable) -> std::optional<std::string> {
+bool JobFile::IsSql() const { return AsciiLower(path).ends_with(".sql"); }
+
+Variables JobFile::AllVariables() const {
+  return [this](const std::string& variable) -> std::optional<std::string> {
     if (const auto found = variables.find(variable); found != variables.end()) return found->second;
     const char* value = std::getenv(variable.c_str());
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-  });
+  };
+}
+
+Setting JobFile::Read() const {
+  const std::string text = ReadText(path);
+  if (IsSql()) {
+    if (text.size() > kMaxJobBytes)
+      Throw(Fault::kInvalid, "{}: the job is over the limit of {} bytes", path, WithCommas(kMaxJobBytes));
+    return TextSetting(text);
+  }
+  Setting job = ReadYaml(text, path);
+  SubstituteVariables(job, AllVariables());
   return job;
 }
 
 std::string JobFile::NameIn(const Setting& job) const {
-  if (name.empty()) return JobNameOf(job, path);
+  if (name.empty()) return IsSql() ? SqlJobName(job.text, path, AllVariables()) : JobNameOf(job, path);
   CheckJobName(name);
   return name;
 }
 
-PlannedJob JobFile::Plan(const Setting& job, const std::string& stdin_spool, bool measuring) const {
+PlannedJob JobFile::Plan(const Setting& job, const std::string& stdin_spool) const {
   const std::string folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
   if (!IsUtf8(folder)) Throw(Fault::kInvalid, "{}: the name of the job's folder is not UTF-8", RepairUtf8(path));
+  JobOptions own = options;
+  own.folder = folder;
+  own.stdin_spool = stdin_spool;
   PlannedJob planned =
-      PlanJob(job, NameIn(job), {.folder = folder, .batch = batch, .measuring = measuring, .stdin_spool = stdin_spool});
+      IsSql() ? PlanSqlJob(job.text, NameOf(path) == kTypedSql ? "sql" : path, NameIn(job), AllVariables(), own)
+              : PlanJob(job, NameIn(job), own);
   if (parallelism > 0) planned.plan.set_parallelism(parallelism);
   return planned;
 }

@@ -4,10 +4,14 @@
 #include <string>
 
 #include "planner/planner.h"
+#include "planner/variables.h"
 
 namespace weir {
 
-/// A job file, and what the caller changes about it.
+/// The path of statements that were typed, and are in no file.
+constexpr std::string_view kTypedSql = "<typed>.sql";
+
+/// A job file, in YAML or in SQL, and what the caller changes about it.
 struct JobFile {
   std::string path;
   /// For `${NAME}`. The environment gives the rest.
@@ -15,12 +19,16 @@ struct JobFile {
   /// These replace the file's own, unless they are empty or 0.
   std::string name;
   std::uint32_t parallelism = 0;
-  bool batch = false;
+  /// All but the folder and the spool, which Plan sets.
+  JobOptions options;
 
-  /// Its settings, with the variables put in. These throw an invalid-input error with a place.
+  bool IsSql() const;
+
+  /// Its settings, with the variables put in, or its SQL as one text. These throw an invalid-input error with a place.
   Setting Read() const;
   std::string NameIn(const Setting& job) const;
-  PlannedJob Plan(const Setting& job, const std::string& stdin_spool, bool measuring = false) const;
+  PlannedJob Plan(const Setting& job, const std::string& stdin_spool) const;
+  Variables AllVariables() const;
 };
 
 }  // namespace weir

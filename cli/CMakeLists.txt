@@ -1,5 +1,5 @@
 weir_library(cli)
-target_link_libraries(weir_cli PUBLIC weir_api weir_coordinator weir_worker)
+target_link_libraries(weir_cli PUBLIC weir_api weir_coordinator weir_worker PRIVATE PkgConfig::libedit)
 
 add_executable(weir main.cc)
 target_link_libraries(weir PRIVATE weir_cli CLI11::CLI11)

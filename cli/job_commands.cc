@@ -76,6 +76,7 @@ int Report(json::object status, const Options& options, const std::string& text)
 
 int SubmitCommand(const Options& options) {
   const PlannedJob job = options.job.Plan(options.job.Read(), "");
+  if (job.only_explains) return Explain(job, options.json);
   PrintWarnings(job.Warnings());
   if (options.coordinator.empty() && !ClusterFolder(options.state_dir).Running()) {
     Throw(Fault::kPermanent, R"(no cluster is running in {}; start one with "weir cluster start", or use "weir run")",

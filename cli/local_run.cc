@@ -18,7 +18,6 @@ namespace {
 namespace json = boost::json;
 
 constexpr int kStopCheckMillis = 20;
-constexpr std::chrono::milliseconds kWatchInterval(2);
 constexpr double kSecondsWithoutCoordinator = 60;
 
 // Kept on disk, so that after a worker's death the rows can be read again.
@@ -94,9 +93,10 @@ json::object LocalRun::Drive(proto::Submission submission, ProgressLine& progres
       submitted = true;
       submission.set_start(proto::Submission::RECOVER);
       answered = progress.Seconds();
-      watcher_ ? watcher_(status) : progress.Show(status);
+      const bool enough = watcher_ && !watcher_(status);
+      if (!watcher_) progress.Show(status);
       if (HasEnded(status)) return status;
-      if ((interrupted_ || (seconds && answered > start + *seconds)) && !std::exchange(stop_sent, true))
+      if ((enough || interrupted_ || (seconds && answered > start + *seconds)) && !std::exchange(stop_sent, true))
         client.Stop(name);
     } catch (const UnknownJob&) {
       submitted = stop_sent = false;  // The coordinator died, and this one is new.
@@ -104,7 +104,7 @@ json::object LocalRun::Drive(proto::Submission submission, ProgressLine& progres
       if (progress.Seconds() > answered + kSecondsWithoutCoordinator) throw;
     }
     if (spool_) spool_->ThrowIfFailed();
-    const int signal = supervisor_.Wait(watcher_ ? kWatchInterval : progress.Pause());
+    const int signal = supervisor_.Wait(watcher_ ? watch_interval_ : progress.Pause());
     if (signal == SIGUSR1) supervisor_.AddWorker();
     if (signal == 0 || signal == SIGUSR1) continue;
     if (std::exchange(interrupted_, true) && !status.empty()) {

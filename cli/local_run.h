@@ -24,8 +24,11 @@ class LocalRun {
   boost::json::object Drive(proto::Submission submission, ProgressLine& progress,
                             std::optional<double> seconds = std::nullopt);
 
-  /// Drive then looks at the job every few milliseconds, and calls `watcher` with each status.
-  void Watch(std::function<void(const boost::json::object&)> watcher) { watcher_ = std::move(watcher); }
+  /// Drive then calls `watcher` with each status, about every `interval`. When that returns false, it stops the job.
+  void Watch(std::chrono::milliseconds interval, std::function<bool(const boost::json::object&)> watcher) {
+    watch_interval_ = interval;
+    watcher_ = std::move(watcher);
+  }
   const Supervisor& supervisor() const { return supervisor_; }
 
   bool interrupted() const { return interrupted_; }
@@ -38,7 +41,8 @@ class LocalRun {
   std::shared_ptr<Spool> spool_;
   Supervisor supervisor_;
   bool interrupted_ = false;
-  std::function<void(const boost::json::object&)> watcher_;
+  std::function<bool(const boost::json::object&)> watcher_;
+  std::chrono::milliseconds watch_interval_{};
 };
 
 }  // namespace weir

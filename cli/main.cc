@@ -32,6 +32,7 @@ class CommandLine {
   }
 
   int Run(int argc, char** argv) {
+    options_.job.options.describe_file = DescribeFile;
     try {
       app_.parse(argc, argv);
       ReadAssignments();
@@ -75,7 +76,8 @@ class CommandLine {
         ->allow_extra_args(false);
     command.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
         ->check(CLI::Range(1U, kMaxParallelism));
-    command.add_flag("--batch", options_.job.batch, "A backfill: no row is late, and each result is written once");
+    command.add_flag("--batch", options_.job.options.batch,
+                     "A backfill: no row is late, and each result is written once");
     return command;
   }
 
@@ -158,6 +160,14 @@ class CommandLine {
     chaos.add_option("--pauses", options_.pauses, "SIGSTOPs (default: one to every five kills)")
         ->check(CLI::Range(0, kMaxFaults));
     chaos.add_option("--seed", options_.seed, "Decides the faults (default: a new one)")->check(CLI::NonNegativeNumber);
+    CLI::App& sql = StartingWorkers(Add(app_, "sql", "A SQL shell, in which a SELECT shows a live table", SqlCommand));
+    sql.add_option("-e,--execute", options_.statements, "Run these statements, and end");
+    sql.add_option("--set", assignments_, "A value for ${NAME} in a text")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    sql.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
+        ->check(CLI::Range(1U, kMaxParallelism));
+    Add(app_, "functions", "List the functions of expressions, in Markdown", FunctionsCommand);
     CLI::App& init = Add(app_, "init", "Write a job for a data file", InitCommand);
     init.add_option("FILE", options_.subject, "JSON Lines or CSV")->required();
     init.add_option("-o,--output", options_.output,

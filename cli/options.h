@@ -23,6 +23,7 @@ struct Options {
   std::string subject;
   std::string output;
   std::string duration;
+  std::optional<std::string> statements;
 
   std::string coordinator;
   std::string token_file;
@@ -56,6 +57,12 @@ constexpr int kExitInterrupted = 130;
 
 constexpr int kMaxLocalWorkers = 64;
 
+/// The settings of the source that `weir init` would write for a data file.
+Setting DescribeFile(const std::string& path);
+
+/// What `weir explain` prints.
+int Explain(const PlannedJob& job, bool as_json);
+
 int RunCommand(const Options& options);
 int CheckCommand(const Options& options);
 int ExplainCommand(const Options& options);
@@ -63,6 +70,8 @@ int ProfileCommand(const Options& options);
 int InitCommand(const Options& options);
 int ChaosCommand(const Options& options);
 int InspectCommand(const Options& options);
+int SqlCommand(const Options& options);
+int FunctionsCommand(const Options& options);
 
 int SubmitCommand(const Options& options);
 int JobsCommand(const Options& options);

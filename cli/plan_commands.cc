@@ -8,6 +8,7 @@
 #include "coordinator/state_fit.h"
 #include "planner/explanation.h"
 #include "runtime/base/text.h"
+#include "runtime/expr/function.h"
 
 namespace weir {
 namespace {
@@ -27,6 +28,7 @@ json::object NodeJson(const Explanation::Node& node) {
           {"columns", std::move(columns)},
           {"unread_columns", ToJsonArray(node.unread_columns)},
           {"revises", node.revises},
+          {"state_grows", node.grows},
           {"varies", ToJsonArray(node.variations)}};
 }
 
@@ -35,6 +37,7 @@ std::string DescribeNode(const Explanation::Node& node) {
       fmt::format("  {}{}{}\n    {}\n", node.name, node.from.empty() ? "" : " <- ", Join(node.from), node.summary);
   if (!node.columns.empty())
     text += fmt::format("    gives {}{}\n", node.revises ? "a changelog of " : "", ToString(node.columns));
+  if (node.grows) text += "    its state grows without bound while input comes\n";
   if (!node.unread_columns.empty()) text += fmt::format("    nothing after it reads {}\n", Join(node.unread_columns));
   return text;
 }
@@ -90,17 +93,41 @@ int CheckCommand(const Options& options) {
   return kExitDone;
 }
 
-int ExplainCommand(const Options& options) {
-  const PlannedJob job = Plan(options);
+int ExplainCommand(const Options& options) { return Explain(Plan(options), options.json); }
+
+int Explain(const PlannedJob& job, bool as_json) {
   const Explanation explanation = Explain(job);
   PrintWarnings(job.Warnings());
   json::array nodes;
   for (const Explanation::Node& node : explanation.nodes) nodes.emplace_back(NodeJson(node));
-  options.json ? PrintJson(json::object{{"name", job.plan.name()},
-                                        {"stages", ToJsonArray(explanation.stages)},
-                                        {"nodes", std::move(nodes)},
-                                        {"warnings", ToJsonArray(job.Warnings())}})
-               : Print(Describe(job.plan.name(), explanation));
+  as_json ? PrintJson(json::object{{"name", job.plan.name()},
+                                   {"stages", ToJsonArray(explanation.stages)},
+                                   {"nodes", std::move(nodes)},
+                                   {"warnings", ToJsonArray(job.Warnings())}})
+          : Print(Describe(job.plan.name(), explanation));
+  return kExitDone;
+}
+
+int FunctionsCommand(const Options& options) {
+  std::string text =
+      "# Functions\n\n`weir functions` writes this page. A function gives NULL for a NULL, unless its line says "
+      "otherwise. Positions count\n"
+      "characters from 1, times are in UTC, and patterns are "
+      "[RE2's](https://github.com/google/re2/wiki/Syntax).\n[Expressions](expressions.md) has the operators and the "
+      "aggregates.\n";
+  json::array listed;
+  std::string section;
+  for (const FunctionTable::Entry& function : Functions().documented()) {
+    if (std::exchange(section, function.section) != function.section)
+      text += fmt::format("\n## {}\n\n| function | gives |\n|---|---|\n", section);
+    text += fmt::format("| `{}` | {}{} |\n", function.usage, function.about,
+                        function.aliases.empty() ? "" : " Also named `" + Join(function.aliases, "` and `") + "`.");
+    listed.emplace_back(json::object{{"name", function.name},
+                                     {"usage", function.usage},
+                                     {"about", function.about},
+                                     {"aliases", ToJsonArray(function.aliases)}});
+  }
+  options.json ? PrintJson(json::object{{"functions", std::move(listed)}}) : Print(text);
   return kExitDone;
 }
 

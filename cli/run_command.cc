@@ -11,6 +11,7 @@ int RunCommand(const Options& options) {
   const Setting settings = options.job.Read();
   const ClusterFolder folder = ClusterFolder::OfRun(options.state_dir, options.job.NameIn(settings));
   const PlannedJob job = options.job.Plan(settings, LocalRun::SpoolPath(folder));
+  if (job.only_explains) return Explain(job, options.json);
   PrintWarnings(job.Warnings());
   // Printed rows have standard output, and the terminal, to themselves.
   const bool prints = std::ranges::any_of(

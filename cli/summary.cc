@@ -17,9 +17,9 @@ constexpr double kSecondsBetweenDraws = 0.25;
 
 // A column for each way that rows have gone. Each line balances: its first number is the sum of those up to `out`.
 std::string LedgerTable(const json::object& ledger) {
-  const Words order{"read",       "in",      "malformed", "punctuation", "filtered",
-                    "duplicates", "late",    "errors",    "empty",       "expanded",
-                    "windowed",   "written", "out",       "partly_late", "failed_results"};
+  const Words order{"read",    "in",     "malformed",   "punctuation",   "filtered", "duplicates",
+                    "late",    "errors", "empty",       "expanded",      "windowed", "accepted",
+                    "written", "out",    "partly_late", "failed_results"};
   const Words always{"read", "in", "written", "out"};
   std::vector<Words> rows{{"node"}};
   for (const auto& node : ledger) rows.push_back({std::string(node.key())});

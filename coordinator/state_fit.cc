@@ -10,6 +10,15 @@ namespace {
 
 bool Has(const Words& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
 
+// The nodes of a SQL statement are named "table:kind", and the table's name stands for them all.
+bool IsNamedBy(const std::string& node, const std::string& name) {
+  return node == name || node.starts_with(name + ":");
+}
+
+bool IsDropped(const Words& drop_state, const proto::Node& node) {
+  return std::ranges::any_of(drop_state, [&](const std::string& name) { return IsNamedBy(node.ledger_name(), name); });
+}
+
 template <typename Parts, typename Predicate>
 void EraseIf(Parts& parts, Predicate unwanted) {
   parts.erase(std::remove_if(parts.begin(), parts.end(), unwanted), parts.end());
@@ -17,7 +26,7 @@ void EraseIf(Parts& parts, Predicate unwanted) {
 
 bool ReadsAnew(const proto::Checkpoint& stored, const proto::Plan& plan, const Words& drop_state) {
   return std::any_of(plan.nodes().begin(), plan.nodes().end(), [&](const proto::Node& node) {
-    return node.inputs().empty() && (Has(drop_state, node.name()) || !HasStateFor(stored, node));
+    return node.inputs().empty() && (IsDropped(drop_state, node) || !HasStateFor(stored, node));
   });
 }
 
@@ -56,7 +65,7 @@ void CheckStateFits(const proto::Checkpoint& stored, const proto::Plan& plan, co
   for (const proto::Node& old : stored.plan().nodes()) {
     if (old.state_signature().empty()) continue;
     stateful.push_back(old.ledger_name());
-    if (Has(drop_state, old.ledger_name())) continue;
+    if (IsDropped(drop_state, old)) continue;
     std::string reason = WhyNot(old, FindNode(plan, old.name()));
     if (reason.empty() && closed && GoesByTime(stored, old))
       reason = fmt::format("{} was closed for good when the job {}", old.name(),
@@ -66,7 +75,7 @@ void CheckStateFits(const proto::Checkpoint& stored, const proto::Plan& plan, co
     flags += " --drop-state " + old.ledger_name();
   }
   for (const std::string& name : drop_state) {
-    if (!Has(stateful, name))
+    if (std::ranges::none_of(stateful, [&](const std::string& node) { return IsNamedBy(node, name); }))
       Throw(Fault::kInvalid, "--drop-state: no node {} has state{}", Quote(name), Suggest(name, stateful));
   }
   if (!reasons.empty()) Throw(Fault::kInvalid, "{}; to go on without that state, add{}", Join(reasons, "; "), flags);
@@ -79,7 +88,7 @@ proto::Checkpoint TakeOver(proto::Checkpoint stored, const proto::Plan& plan, co
   for (proto::Node& old : *stored.mutable_plan()->mutable_nodes()) {
     const proto::Node* node = FindNode(plan, old.name());
     if (node == nullptr || node->kind() != old.kind()) stored.mutable_ledger()->mutable_nodes()->erase(old.name());
-    if (!Has(drop_state, old.ledger_name())) continue;
+    if (!IsDropped(drop_state, old)) continue;
     old.clear_state_signature();
     dropped.insert(old.name());
   }

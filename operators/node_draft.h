@@ -26,6 +26,8 @@ struct Stream {
 
   Schema schema;
   bool timed = false;
+  /// The columns that are known to hold the rows' event time.
+  Selection time_columns;
   bool bounded = true;
   /// Whether rows can be retracted.
   bool revises = false;
@@ -38,6 +40,12 @@ struct Stream {
   bool one_order = false;
   bool holds_late_rows = false;
   std::optional<Gate> strictest_gate;
+
+  /// For a changelog in which no columns are known to tell the rows apart.
+  void ReviseWithoutKey() {
+    revises = true;
+    own_key = {{"all that the query leaves out", {}}};
+  }
 
   /// The same rows' traits, for rows of another shape with no event time.
   Stream Untimed(Schema other) const { return {.schema = std::move(other), .bounded = bounded}; }
@@ -58,11 +66,21 @@ constexpr std::string_view kRestatementsVary =
     "how many restatements lead to a final value, and so the counts after it";
 constexpr std::string_view kLastBitsVary = "the last bits of sums of doubles";
 
+constexpr std::string_view kStateExpires = "its state expires by the clock";
+
 /// One node, as its own folder describes it to the planner.
 struct NodeDraft {
   enum class Placement {
     kChained,  ///< In the task of its input.
     kByKey,    ///< After a shuffle by `key`. With no key, in one task.
+  };
+
+  /// One of the two inputs of a join.
+  struct Side {
+    Selection key;
+    Selection reads;
+    /// Where its columns start in the main output, if they are there.
+    std::optional<std::uint32_t> first_output;
   };
 
   std::string kind;
@@ -71,11 +89,21 @@ struct NodeDraft {
   Selection key;
   /// The input columns that it reads itself.
   Selection reads;
+  /// If set, the further ones that it reads for each column of the main output, when something uses that.
+  std::vector<Selection> reads_by_output;
+  /// If set, they stand in for `key` and `reads`.
+  std::vector<Side> sides;
   /// The main output first. A sink's has no columns, and cannot be read.
   std::vector<OutputDraft> outputs;
   Words counters;
   std::string state_signature;
   Words also_fits;
+  /// Its state holds the input columns that are used, so those join the signature.
+  bool stores_rows = false;
+  /// Nothing frees its state while input comes.
+  bool grows = false;
+  /// Whether any row can reach its output `late`.
+  bool calls_late = false;
 
   /// The local path, if any, that a source reads or a sink writes.
   std::string path;
@@ -105,6 +133,14 @@ struct JobOptions {
   bool measuring = false;
   /// The file that standard input is copied to. Empty where there is none.
   std::string stdin_spool;
+  /// For `FROM 'file'` in SQL: the settings of a source that reads the file. May be null.
+  std::function<Setting(const std::string& path)> describe_file;
+  /// Each may change the settings of every source, or of every sink, before they are read. They may be null.
+  std::function<void(Setting&)> edit_source;
+  std::function<void(Setting&)> edit_sink;
+  /// For `weir sql`: a SELECT gives its values as text, and statements that write nothing are a job without nodes.
+  bool results_as_text = false;
+  bool may_only_define = false;
 
   /// A setting's path, made absolute.
   std::string Resolve(const Setting& path) const;

@@ -8,9 +8,11 @@ namespace weir {
 
 const std::vector<NodeKind>& NodeKinds() {
   static const std::vector<NodeKind> kinds{
-      FileSourceKind(),  StdinSourceKind(),   DatagenSourceKind(), FilterKind(), SelectKind(), UnnestKind(),
-      DeduplicateKind(), WindowKind(),        CombinerKind(),      UpsertKind(), TableKind(),  FileSinkKind(),
-      PrintSinkKind(),   BlackholeSinkKind(), HistogramKind(),     DelayKind(),
+      FileSourceKind(), StdinSourceKind(), DatagenSourceKind(), FilterKind(),        SelectKind(),
+      UnnestKind(),     DeduplicateKind(), WindowKind(),        CombinerKind(),      UpsertKind(),
+      TableKind(),      FileSinkKind(),    PrintSinkKind(),     BlackholeSinkKind(), HistogramKind(),
+      DelayKind(),      ChangelogKind(),   JoinKind(),          MatchKind(),         NexmarkSourceKind(),
+      OverKind(),       RankKind(),        SessionLabelsKind(), TemporalJoinKind(),  WindowLabelsKind(),
   };
   return kinds;
 }

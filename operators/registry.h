@@ -13,6 +13,7 @@ std::unique_ptr<Operator> MakeOperator(OperatorContext& context);
 
 // Each of these is defined in its kind's folder.
 NodeKind BlackholeSinkKind();
+NodeKind ChangelogKind();
 NodeKind CombinerKind();
 NodeKind DatagenSourceKind();
 NodeKind DeduplicateKind();
@@ -21,12 +22,20 @@ NodeKind FileSinkKind();
 NodeKind FileSourceKind();
 NodeKind FilterKind();
 NodeKind HistogramKind();
+NodeKind JoinKind();
+NodeKind MatchKind();
+NodeKind NexmarkSourceKind();
+NodeKind OverKind();
 NodeKind PrintSinkKind();
+NodeKind RankKind();
 NodeKind SelectKind();
+NodeKind SessionLabelsKind();
 NodeKind StdinSourceKind();
 NodeKind TableKind();
+NodeKind TemporalJoinKind();
 NodeKind UnnestKind();
 NodeKind UpsertKind();
 NodeKind WindowKind();
+NodeKind WindowLabelsKind();
 
 }  // namespace weir

@@ -42,6 +42,7 @@ Explanation Explain(const PlannedJob& job) {
                                 .summary = node.draft.summary,
                                 .columns = output.schema,
                                 .revises = output.revises,
+                                .grows = node.draft.grows,
                                 .variations = node.draft.variations};
     for (const JobGraph::Port& port : node.inputs) described.from.push_back(job.graph.NameOf(port));
     for (std::size_t i = 0; i < output.schema.size(); ++i) {

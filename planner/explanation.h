@@ -16,6 +16,8 @@ struct Explanation {
     Schema columns;
     Words unread_columns;
     bool revises = false;
+    /// Nothing frees its state while input comes.
+    bool grows = false;
     /// What can make its answer vary between runs.
     Words variations;
   };

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "operators/registry.h"
+#include "planner/sql/sql_planner.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -30,14 +31,14 @@ Words KeysOf(const std::map<std::string, Value>& map) {
 
 const NodeKind& FindKind(const Setting& node, Role role, const JobOptions& options) {
   auto kinds = KindsByWord(role);
-  const Words words = KeysOf(kinds);
+  const Words words = KeysOf(kinds) + (role == Role::kOperator ? Words{"sql"} : Words());
   if (role != Role::kOperator) {
     if (node.Find("connector") == nullptr)
       node.FailAtKey(fmt::format("the key \"connector\" is missing; it is one of {}", Join(words)));
     return *kinds.at(node.Get("connector").AsChoice(words));
   }
   if (options.measuring) kinds.merge(KindsByWord(Role::kMeasure));
-  node.AllowOnly(KeysOf(kinds) + Words{"from"});
+  node.AllowOnly(KeysOf(kinds) + Words{"sql", "from"});
   const NodeKind* found = nullptr;
   for (const Setting& entry : node.children) {
     if (entry.key == "from") continue;
@@ -48,21 +49,6 @@ const NodeKind& FindKind(const Setting& node, Role role, const JobOptions& optio
   }
   if (found == nullptr) node.FailAtKey(fmt::format("an operator needs one of {}", Join(words)));
   return *found;
-}
-
-void AddToUnion(Stream& all, const Stream& more) {
-  all.timed = all.timed && more.timed;
-  all.bounded = all.bounded && more.bounded;
-  all.revises = all.revises || more.revises;
-  all.own_key.insert(all.own_key.end(), more.own_key.begin(), more.own_key.end());
-  all.lag = std::max(all.lag, more.lag);
-  all.lateness_settled = all.lateness_settled && more.lateness_settled;
-  all.one_order = false;
-  all.holds_late_rows = all.holds_late_rows || more.holds_late_rows;
-  if (more.strictest_gate &&
-      (!all.strictest_gate || more.strictest_gate->allowed_lateness < all.strictest_gate->allowed_lateness)) {
-    all.strictest_gate = more.strictest_gate;
-  }
 }
 
 bool IsWithin(const std::string& path, const std::string& folder) {
@@ -88,7 +74,8 @@ class GraphBuilder {
   JobGraph Build() {
     for (const std::string& name : order_) Plan(declared_.at(name));
     for (const JobGraph::Node& sink : graph_.nodes) {
-      if (sink.role == Role::kSink && !sink.draft.path.empty()) CheckOwnFolder(sink);
+      const std::string cause = sink.role == Role::kSink ? FolderConflict(graph_, sink) : "";
+      if (!cause.empty()) declared_.at(sink.name).node->Get("path").Fail(cause);
     }
     return std::move(graph_);
   }
@@ -105,14 +92,48 @@ class GraphBuilder {
     if (declared.index) return *declared.index;
     declared.planning = true;
     const Setting& setting = *declared.node;
+    if (declared.role == Role::kOperator && setting.Find("sql") != nullptr) return PlanSql(declared);
     const NodeKind& kind = FindKind(setting, declared.role, options_);
     JobGraph::Node node{.name = setting.key, .role = declared.role};
     const Stream input = declared.role == Role::kSource ? Stream() : Connect(setting, node.inputs);
-    node.draft = kind.plan({setting, input, options_});
-    node.draft.kind = kind.name;
+    node.draft = declared.role == Role::kOperator ? kind.plan({setting, input, options_})
+                                                  : PlanConnector(setting, declared.role, input, options_);
+    if (declared.role == Role::kOperator) node.draft.kind = kind.name;
     graph_.nodes.push_back(std::move(node));
     declared.planning = false;
     return *(declared.index = graph_.nodes.size() - 1);
+  }
+
+  // Its query names its inputs, so `from` may be left out.
+  std::size_t PlanSql(Declared& declared) {
+    const Setting& setting = *declared.node;
+    setting.AllowOnly({"sql", "from"});
+    for (const Setting& name : setting.Find("from") != nullptr ? setting.Get("from").Items() : std::vector<Setting>())
+      FindPort(name);
+    declared.index =
+        PlanSqlOperator(setting, graph_, options_, [&](const std::string& name) -> std::optional<JobGraph::Port> {
+          if (!declared_.contains(name.substr(0, name.find('.')))) return std::nullopt;
+          Setting reference = setting.Get("sql");
+          reference.text = name;
+          return FindPort(reference);
+        });
+    declared.planning = false;
+    return *declared.index;
+  }
+
+  // That of the one part of a query that can call a row late.
+  std::optional<JobGraph::Port> LateOutputOfSql(const Setting& reference, const std::string& name) const {
+    std::optional<JobGraph::Port> found;
+    for (std::size_t node = 0; node < graph_.nodes.size(); ++node) {
+      const NodeDraft& draft = graph_.nodes[node].draft;
+      if (!graph_.nodes[node].name.starts_with(name + ":") || !draft.calls_late) continue;
+      if (found)
+        reference.Fail(
+            fmt::format("several parts of {} can call a row late; give each a sql operator of its own", name));
+      found = {node, static_cast<std::size_t>(std::ranges::find(draft.outputs, "late", &OutputDraft::name) -
+                                              draft.outputs.begin())};
+    }
+    return found;
   }
 
   Stream Connect(const Setting& node, std::vector<JobGraph::Port>& ports) {
@@ -148,6 +169,7 @@ class GraphBuilder {
     if (found->second.role == Role::kSink && output.empty())
       reference.Fail(fmt::format("{} is a sink, and has no output; read from its input", name));
     const std::size_t node = Plan(found->second);
+    if (const auto late = output == "late" ? LateOutputOfSql(reference, name) : std::nullopt) return *late;
     Words outputs;
     for (const OutputDraft& each : graph_.nodes[node].draft.outputs) {
       if (each.name == output) return {node, outputs.size()};
@@ -157,15 +179,6 @@ class GraphBuilder {
     reference.Fail(fmt::format("{} has no output {}{}", name, Quote(output), Suggest(output, outputs)));
   }
 
-  void CheckOwnFolder(const JobGraph::Node& sink) const {
-    for (const JobGraph::Node& other : graph_.nodes) {
-      if (&other == &sink || other.draft.path.empty() || !IsWithin(sink.draft.path, other.draft.path)) continue;
-      declared_.at(sink.name).node->Get("path").Fail(
-          fmt::format("this is within the folder that {} {}; give each sink a folder of its own", other.name,
-                      other.role == Role::kSink ? "writes" : "reads"));
-    }
-  }
-
   const JobOptions& options_;
   std::map<std::string, Declared> declared_;
   Words order_;
@@ -173,6 +186,41 @@ class GraphBuilder {
 };
 
 }  // namespace
+
+void AddToUnion(Stream& all, const Stream& more) {
+  all.timed = all.timed && more.timed;
+  if (all.time_columns != more.time_columns) all.time_columns.clear();
+  all.bounded = all.bounded && more.bounded;
+  all.revises = all.revises || more.revises;
+  all.own_key.insert(all.own_key.end(), more.own_key.begin(), more.own_key.end());
+  all.lag = std::max(all.lag, more.lag);
+  all.lateness_settled = all.lateness_settled && more.lateness_settled;
+  all.one_order = false;
+  all.holds_late_rows = all.holds_late_rows || more.holds_late_rows;
+  if (more.strictest_gate &&
+      (!all.strictest_gate || more.strictest_gate->allowed_lateness < all.strictest_gate->allowed_lateness)) {
+    all.strictest_gate = more.strictest_gate;
+  }
+}
+
+NodeDraft PlanConnector(Setting node, Role role, const Stream& input, const JobOptions& options) {
+  if (const auto& edit = role == Role::kSource ? options.edit_source : options.edit_sink) edit(node);
+  const NodeKind& kind = FindKind(node, role, options);
+  NodeDraft draft = kind.plan({node, input, options});
+  draft.kind = kind.name;
+  return draft;
+}
+
+std::string FolderConflict(const JobGraph& graph, const JobGraph::Node& sink) {
+  for (const JobGraph::Node& other : graph.nodes) {
+    if (&other == &sink || other.draft.path.empty() || sink.draft.path.empty() ||
+        !IsWithin(sink.draft.path, other.draft.path))
+      continue;
+    return fmt::format("this is within the folder that {} {}; give each sink a folder of its own", other.name,
+                       other.role == Role::kSink ? "writes" : "reads");
+  }
+  return "";
+}
 
 JobGraph BuildGraph(const Setting& job, const JobOptions& options) {
   GraphBuilder builder(options);

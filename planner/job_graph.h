@@ -34,6 +34,14 @@ struct JobGraph {
 
 constexpr std::size_t kMaxNodes = 1000;
 
+/// Checks a source's or a sink's settings, after the options' own edit of them.
+NodeDraft PlanConnector(Setting node, NodeKind::Role role, const Stream& input, const JobOptions& options);
+
+void AddToUnion(Stream& all, const Stream& more);
+
+/// Why a sink cannot write where it would, or "".
+std::string FolderConflict(const JobGraph& graph, const JobGraph::Node& sink);
+
 /// Reads a job's `sources`, `operators` and `sinks`. Throws an invalid-input error with a place.
 JobGraph BuildGraph(const Setting& job, const JobOptions& options);
 

@@ -50,7 +50,13 @@ std::string JobNameOf(const Setting& job, const std::string& file) {
     name->Read(CheckJobName);
     return name->text;
   }
-  std::string name = std::filesystem::path(file).stem().string().substr(0, kMaxJobNameBytes);
+  return ToJobName(FileStem(file));
+}
+
+std::string FileStem(const std::string& file) { return std::filesystem::path(file).stem(); }
+
+std::string ToJobName(const std::string& text) {
+  std::string name = text.substr(0, kMaxJobNameBytes);
   std::ranges::replace_if(name, [](char c) { return !IsJobNameCharacter(c); }, '-');
   name.erase(0, name.find_first_not_of(".-"));
   return name.empty() ? "job" : name;
@@ -58,7 +64,12 @@ std::string JobNameOf(const Setting& job, const std::string& file) {
 
 PlannedJob PlanJob(const Setting& job, const std::string& name, const JobOptions& options) {
   RequireJob(job);
-  PlannedJob planned;
+  PlannedJob planned{BuildGraph(job, options)};
+  LayOutJob(job, name, options, planned);
+  return planned;
+}
+
+void LayOutJob(const Setting& job, const std::string& name, const JobOptions& options, PlannedJob& planned) {
   proto::Plan& plan = planned.plan;
   plan.set_name(name);
   plan.set_batch(options.batch);
@@ -67,9 +78,7 @@ PlannedJob PlanJob(const Setting& job, const std::string& name, const JobOptions
   if (const Setting* rows = job.Find("batch_rows")) plan.set_batch_rows(rows->AsInteger(1, kBatchRows));
   ReadCheckpointPolicy(job.Find("checkpoint"), options, *plan.mutable_checkpoint());
   ReadRestartPolicy(job.Find("restart"), *plan.mutable_restart());
-  planned.graph = BuildGraph(job, options);
   LayOutStages(planned.graph, plan);
-  return planned;
 }
 
 }  // namespace weir

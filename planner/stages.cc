@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/text.h"
 #include "runtime/task/plan_view.h"
 
 namespace weir {
@@ -24,13 +25,16 @@ class Layout {
   void MarkUsedColumns() {
     for (int index = plan_.nodes_size() - 1; index >= 0; --index) {
       proto::Node& node = *plan_.mutable_nodes(index);
-      for (proto::Input& input : *node.mutable_inputs()) {
+      for (int side = 0; side < node.inputs_size(); ++side) {
+        proto::Input& input = *node.mutable_inputs(side);
         proto::Output& upstream = OutputOf(input);
         upstream.set_connected(true);
         input.mutable_used()->Resize(upstream.fields_size(), input.routing() == proto::BY_ENCODED_KEY);
-        if (input.routing() != proto::BY_ENCODED_KEY) MarkInput(node, *drafts_[index], input);
+        if (input.routing() != proto::BY_ENCODED_KEY) MarkInput(node, *drafts_[index], side, input);
         for (int column = 0; column < input.used_size(); ++column)
           upstream.set_used(column, upstream.used(column) || input.used(column));
+        if (drafts_[index]->stores_rows && (side == 0 || !drafts_[index]->sides.empty()))
+          *node.mutable_state_signature() += DescribeUsed(input, upstream);
       }
     }
   }
@@ -65,10 +69,12 @@ class Layout {
       input.set_routing(drafts_[port.node]->outputs[port.output].keyed_by_first_column ? proto::BY_ENCODED_KEY
                         : shuffles                                                     ? proto::BY_KEY
                                                                                        : proto::FORWARD);
-      if (input.routing() == proto::BY_KEY) input.mutable_key()->Assign(draft.key.begin(), draft.key.end());
+      const Selection& key = draft.sides.empty() ? draft.key : draft.sides[node.inputs_size() - 1].key;
+      if (input.routing() == proto::BY_KEY) input.mutable_key()->Assign(key.begin(), key.end());
     }
-    node.set_stage(inputs.size() == 1 && !shuffles ? StageOf(node.inputs(0))
-                                                   : NewStage(node, shuffles, draft.key.empty()));
+    node.set_stage(inputs.size() == 1 && !shuffles
+                       ? StageOf(node.inputs(0))
+                       : NewStage(node, shuffles, (draft.sides.empty() ? draft.key : draft.sides[0].key).empty()));
     drafts_.push_back(&draft);
     return drafts_.size() - 1;
   }
@@ -85,8 +91,27 @@ class Layout {
     return plan_.stages_size() - 1;
   }
 
-  static void MarkInput(const proto::Node& node, const NodeDraft& draft, proto::Input& input) {
-    for (const std::uint32_t column : draft.reads) input.set_used(static_cast<int>(column), true);
+  static std::string DescribeUsed(const proto::Input& input, const proto::Output& upstream) {
+    Words columns;
+    for (int column = 0; column < input.used_size(); ++column) {
+      if (input.used(column)) columns.push_back(upstream.fields(column).name() + " " + upstream.fields(column).type());
+    }
+    return ", holding (" + Join(columns) + ")";
+  }
+
+  static void MarkInput(const proto::Node& node, const NodeDraft& draft, int side, proto::Input& input) {
+    const auto mark = [&](const Selection& columns) {
+      for (const std::uint32_t column : columns) input.set_used(static_cast<int>(column), true);
+    };
+    mark(draft.sides.empty() ? draft.reads : draft.sides[side].reads);
+    for (int column = 0; column < std::ssize(draft.reads_by_output); ++column) {
+      if (node.outputs(0).used(column)) mark(draft.reads_by_output[column]);
+    }
+    for (int column = 0; !draft.sides.empty() && draft.sides[side].first_output && column < input.used_size();
+         ++column) {
+      if (node.outputs(0).used(static_cast<int>(*draft.sides[side].first_output) + column))
+        input.set_used(column, true);
+    }
     for (int index = 0; index < node.outputs_size(); ++index) {
       const proto::Output& output = node.outputs(index);
       const bool shows_whole_rows = output.name() == "errors" && output.connected();

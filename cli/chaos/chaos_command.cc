@@ -53,7 +53,10 @@ int ChaosCommand(const Options& options) {
 
     seconds = std::max(seconds, kSecondsPerFault * (options.kills + pauses + 1));
     Saboteur saboteur(run.supervisor(), seed, options.kills, pauses, seconds * kShareWithFaults, tell);
-    run.Watch([&](const boost::json::object& status) { saboteur.See(status); });
+    run.Watch(std::chrono::milliseconds(2), [&](const boost::json::object& status) {
+      saboteur.See(status);
+      return true;
+    });
     ProgressLine progress(false);
     disturbed.status =
         run.Drive(Fresh(job.PacedPlan(disturbed.folder, calm.status.at("ledger").as_object(), seconds)), progress);

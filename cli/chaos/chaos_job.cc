@@ -1,10 +1,10 @@
 #include "cli/chaos/chaos_job.h"
 
 #include "cli/output.h"
-#include "cli/setting_edits.h"
 #include "operators/sink/sink.pb.h"
 #include "operators/source/source.pb.h"
 #include "runtime/base/text.h"
+#include "runtime/config/setting_edits.h"
 #include "runtime/time/timestamp.h"
 
 namespace weir {
@@ -26,36 +26,38 @@ void SetRates(proto::Plan& plan, const std::function<double(const std::string&)>
 }  // namespace
 
 ChaosJob::ChaosJob(JobFile file, Setting settings, std::string stdin_spool)
-    : file_(std::move(file)), settings_(std::move(settings)), stdin_spool_(std::move(stdin_spool)) {
-  const PlannedJob original = file_.Plan(settings_, stdin_spool_);
-  PrintWarnings(original.Warnings());
-  for (Setting& source : Entry(settings_, "sources").children) BoundSource(source);
-  for (Setting& sink : Entry(settings_, "sinks").children) RedirectSink(sink);
-  Study(Plan(FolderOf(stdin_spool_)));
+    : file_(std::move(file)),
+      settings_(std::move(settings)),
+      stdin_spool_(std::move(stdin_spool)),
+      now_(FloorTo(std::time(nullptr) * kSecond, kMinute)) {
+  PrintWarnings(file_.Plan(settings_, stdin_spool_).Warnings());
+  Study(Plan(FolderOf(stdin_spool_), remarks_));
+  remarks_.erase(std::unique(remarks_.begin(), remarks_.end()), remarks_.end());
 }
 
-void ChaosJob::BoundSource(Setting& source) {
+void ChaosJob::BoundSource(Setting& source, Micros now, Words& remarks) {
   if (source.TextOr("watch", "false") != "false") {
-    Put(source, "watch", Text("false"));
-    remarks_.push_back(source.key +
-                       " is read as far as it goes now, and not watched; if it grows meanwhile, the runs differ");
+    Put(source, "watch", TextSetting("false"));
+    remarks.push_back(source.key +
+                      " is read as far as it goes now, and not watched; if it grows meanwhile, the runs differ");
   }
-  if (source.TextOr("connector", "") != "datagen") return;
-  if (source.Find("start") == nullptr)
-    Put(source, "start", Text(FormatTimestamp(FloorTo(std::time(nullptr) * kSecond, kMinute))));
-  if (source.Find("rows") != nullptr) return;
-  Put(source, "rows", Text(std::to_string(kGeneratedRows)));
-  remarks_.push_back(fmt::format("{} ends after {}", source.key, Plural(kGeneratedRows, "row")));
+  const std::string connector = source.TextOr("connector", "");
+  if (connector != "datagen" && connector != "nexmark") return;
+  if (connector == "datagen" && source.Find("start") == nullptr)
+    Put(source, "start", TextSetting(FormatTimestamp(now)));
+  const std::string count = connector == "datagen" ? "rows" : "events";
+  if (source.Find(count) != nullptr) return;
+  Put(source, count, TextSetting(std::to_string(kGeneratedRows)));
+  remarks.push_back(fmt::format("{} ends after {} {}", source.key, WithCommas(kGeneratedRows), count));
 }
 
-void ChaosJob::RedirectSink(Setting& sink) {
-  const std::string connector = sink.TextOr("connector", "");
-  if (connector == "print" || sink.TextOr("delivery", "") == "at_least_once")
-    remarks_.push_back(sink.key +
-                       " is tested as a file sink; the real one is at-least-once, so a crash can repeat its rows");
+void ChaosJob::RedirectSink(Setting& sink, const std::string& folder, Words& remarks) {
+  if (sink.TextOr("connector", "") == "print" || sink.TextOr("delivery", "") == "at_least_once")
+    remarks.push_back(sink.key +
+                      " is tested as a file sink; the real one is at-least-once, so a crash can repeat its rows");
   KeepOnly(sink, {"from", "mode", "key", "roll"});
-  Put(sink, "connector", Text("file"));
-  sinks_.push_back({sink.key, fmt::format("sink-{}", sinks_.size() + 1)});
+  Put(sink, "connector", TextSetting("file"));
+  Put(sink, "path", TextSetting(folder));
 }
 
 void ChaosJob::Study(const PlannedJob& job) {
@@ -73,7 +75,7 @@ void ChaosJob::Study(const PlannedJob& job) {
         variations_.push_back(fmt::format("{}: {}", node.name, variation));
     }
     if (node.role != NodeKind::Role::kSink) continue;
-    Sink& sink = *std::ranges::find(sinks_, node.name, &Sink::name);
+    Sink& sink = sinks_.emplace_back(Sink{node.name, NameOf(node.draft.path)});
     const auto settings = Unpack<proto::Sink>(node.draft.settings);
     const Schema schema = stream_of(node.inputs[0]).schema;
     sink.changelog = settings.mode() == proto::Sink::UPDATE;
@@ -85,10 +87,18 @@ void ChaosJob::Study(const PlannedJob& job) {
 }
 
 PlannedJob ChaosJob::Plan(const std::string& folder) const {
-  Setting settings = settings_;
-  for (const Sink& sink : sinks_)
-    Put(Entry(Entry(settings, "sinks"), sink.name), "path", Text(folder + "/" + sink.folder));
-  PlannedJob job = file_.Plan(settings, stdin_spool_);
+  Words ignored;
+  return Plan(folder, ignored);
+}
+
+PlannedJob ChaosJob::Plan(const std::string& folder, Words& remarks) const {
+  JobFile changed = file_;
+  int sinks = 0;
+  changed.options.edit_source = [&](Setting& source) { BoundSource(source, now_, remarks); };
+  changed.options.edit_sink = [&](Setting& sink) {
+    RedirectSink(sink, fmt::format("{}/sink-{}", folder, ++sinks), remarks);
+  };
+  PlannedJob job = changed.Plan(settings_, stdin_spool_);
   proto::CheckpointPolicy& checkpoints = *job.plan.mutable_checkpoint();
   checkpoints.clear_dir();
   checkpoints.set_interval_micros(std::min(checkpoints.interval_micros(), kCheckpointInterval));

@@ -40,13 +40,15 @@ class ChaosJob {
   bool IsSteady(const std::string& node, std::string_view counter) const;
 
  private:
-  void BoundSource(Setting& source);
-  void RedirectSink(Setting& sink);
+  static void BoundSource(Setting& source, Micros now, Words& remarks);
+  static void RedirectSink(Setting& sink, const std::string& folder, Words& remarks);
+  PlannedJob Plan(const std::string& folder, Words& remarks) const;
   void Study(const PlannedJob& job);
 
   JobFile file_;
   Setting settings_;
   std::string stdin_spool_;
+  Micros now_;
   std::vector<Sink> sinks_;
   Words remarks_;
   Words variations_;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <unordered_map>
 
+#include "operators/formats/encoder.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -15,8 +16,6 @@ namespace {
 namespace json = boost::json;
 
 constexpr double kTolerance = 1e-9;
-// How each line of a changelog starts, up to its first column.
-constexpr std::string_view kInsert = R"({"_op":"+I",)";
 
 json::object Parse(const std::string& row) {
   constexpr std::size_t kDeeperThanAnyType = 256;
@@ -41,8 +40,7 @@ void ReadTable(const ChaosJob::Sink& sink, const std::string& folder,
     if (name[0] == '.' || name[0] == '_') continue;
     std::ifstream file(prefix + name);
     for (std::string row; std::getline(file, row);) {
-      const bool retracts = sink.changelog && row[kInsert.find('+')] == '-';
-      if (sink.changelog) row.replace(0, kInsert.size(), "{");
+      const bool retracts = sink.changelog && TakeKind(row)[0] == '-';
       if (!sink.changelog || sink.key.empty()) {
         add(std::move(row), retracts ? -1 : 1);
         continue;

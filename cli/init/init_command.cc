@@ -8,8 +8,10 @@
 #include "cli/init/type_guess.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "operators/connectors/file/file_listing.h"
 #include "operators/formats/format_settings.h"
 #include "operators/profile/delay_buckets.h"
+#include "planner/yaml_reader.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
@@ -138,6 +140,14 @@ std::string JobPath(const Options& options) {
 }
 
 }  // namespace
+
+Setting DescribeFile(const std::string& path) {
+  const std::vector<FileFacts> files = ListFiles(path, fs::current_path());
+  if (files.empty()) Throw(Fault::kInvalid, "no file matches {}", path);
+  Setting job = ReadYaml(JobText(SampleFile(files[0].path), path), path);
+  SubstituteVariables(job, [](const std::string&) { return std::nullopt; });
+  return job.Get("sources").Get("events");
+}
 
 int InitCommand(const Options& options) {
   const Sample sample = SampleFile(options.subject);

@@ -79,15 +79,23 @@ std::optional<double> SecondsToMeasure(const Options& options, const JobGraph& g
 }  // namespace
 
 int ProfileCommand(const Options& options) {
-  if (options.job.batch) throw Error(Fault::kInvalid, "with --batch no row is late, so there is nothing to measure");
+  if (options.job.IsSql())
+    throw Error(Fault::kInvalid, R"(weir profile takes a YAML job; "weir init FILE" writes one for a table's file)");
+  if (options.job.options.batch)
+    throw Error(Fault::kInvalid, "with --batch no row is late, so there is nothing to measure");
   const Setting settings = options.job.Read();
   const ClusterFolder folder = ClusterFolder::OfRun(options.state_dir, "profile-" + RandomHex(4));
   const ScratchFolder scratch(folder.path());
   const std::string spool = LocalRun::SpoolPath(folder);
   const PlannedJob job = options.job.Plan(settings, spool);
+  for (const Setting& node :
+       settings.Find("operators") != nullptr ? settings.Get("operators").children : std::vector<Setting>())
+    node.Forbid("sql", "weir profile cannot try other delays on a sql operator; profile a copy of the job without it");
   std::vector<SourceProfile> profiles = SourcesWithEventTime(settings);
   const std::optional<double> seconds = SecondsToMeasure(options, job.graph);
   {
+    JobFile measuring = options.job;
+    measuring.options.measuring = true;
     ProgressLine progress(true);
     LocalRun run(options, folder, folder.JobsDir());
     run.FeedStandardInput(job);
@@ -98,7 +106,7 @@ int ProfileCommand(const Options& options) {
       const TrialJob trials(settings, job.graph, delays);
       const std::optional<double> share =
           seconds ? std::optional(*seconds * (first_look ? kFirstLook : 1 - kFirstLook)) : std::nullopt;
-      const json::object status = run.Drive(Unpaced(options.job.Plan(trials.settings(), spool, true)), progress, share);
+      const json::object status = run.Drive(Unpaced(measuring.Plan(trials.settings(), spool)), progress, share);
       if (status.contains("error")) throw Error(Fault::kPermanent, TextOf(status, "error"));
       if (run.interrupted() && first_look) return kExitInterrupted;
       for (SourceProfile& profile : profiles)

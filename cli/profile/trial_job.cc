@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/setting_edits.h"
+#include "runtime/config/setting_edits.h"
 #include "runtime/time/duration.h"
 
 namespace weir {
@@ -16,14 +16,14 @@ TrialJob::TrialJob(const Setting& job, const JobGraph& graph, const std::map<std
     : graph_(graph), settings_{.shape = Setting::Shape::kMap} {
   for (const JobGraph::Node& node : graph.nodes) numbers_.emplace(node.name, numbers_.size());
   Put(settings_, "sources", job.Get("sources"));
-  for (Setting& source : Entry(settings_, "sources").children) Put(source, "on_malformed", Text("skip"));
+  for (Setting& source : Entry(settings_, "sources").children) Put(source, "on_malformed", TextSetting("skip"));
 
   Names as_set;
   for (const auto& [source, trials] : delays) {
     AddOperator(HistogramOf(source), source, "histogram", "true");
     const std::optional<Micros> own = DelayOf(job, source);
     if (!own) continue;
-    Put(Entry(Entry(Entry(settings_, "sources"), source), "time"), "out_of_orderness", Text("0"));
+    Put(Entry(Entry(Entry(settings_, "sources"), source), "time"), "out_of_orderness", TextSetting("0"));
     AddOperator(as_set[source] = fmt::format("#{} as set", numbers_.at(source)), source, "delay", FormatDuration(*own));
   }
   for (const JobGraph::Node& node : graph.nodes) {
@@ -62,13 +62,13 @@ std::optional<Micros> TrialJob::DelayOf(const Setting& job, const std::string& s
 void TrialJob::AddCopy(const Setting& job, const JobGraph::Node& node, const std::string& name, const Names& renamed) {
   Setting copy =
       node.role == Role::kSink ? Setting{.shape = Setting::Shape::kMap} : job.Get("operators").Get(node.name);
-  if (node.role == Role::kSink) Put(copy, "connector", Text("blackhole"));
+  if (node.role == Role::kSink) Put(copy, "connector", TextSetting("blackhole"));
   Setting from{.shape = Setting::Shape::kList};
   for (const JobGraph::Port port : node.inputs) {
     const JobGraph::Node& input = graph_.nodes[port.node];
     const bool stays = !renamed.contains(input.name) || (input.role == Role::kSource && port.output > 0);
     from.children.push_back(
-        Text((stays ? input.name : renamed.at(input.name)) + graph_.NameOf(port).substr(input.name.size())));
+        TextSetting((stays ? input.name : renamed.at(input.name)) + graph_.NameOf(port).substr(input.name.size())));
   }
   Put(copy, "from", std::move(from));
   Put(Entry(settings_, node.role == Role::kSink ? "sinks" : "operators"), name, std::move(copy));
@@ -77,8 +77,8 @@ void TrialJob::AddCopy(const Setting& job, const JobGraph::Node& node, const std
 void TrialJob::AddOperator(const std::string& name, const std::string& from, const std::string& kind,
                            const std::string& value) {
   Setting& node = Entry(Entry(settings_, "operators"), name);
-  Put(node, "from", Text(from));
-  Put(node, kind, Text(value));
+  Put(node, "from", TextSetting(from));
+  Put(node, kind, TextSetting(value));
 }
 
 }  // namespace weir

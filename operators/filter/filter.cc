@@ -1,3 +1,4 @@
+#include "operators/drafts.h"
 #include "operators/registry.h"
 #include "runtime/expr/program.h"
 
@@ -51,18 +52,23 @@ class Filter final : public Operator {
 
 NodeDraft PlanFilter(const NodeRequest& request) {
   const Bound condition = BindConditionSetting(request.node.Get("filter"), request.input.schema);
-  NodeDraft draft{.settings = condition.expression.SerializeAsString(),
-                  .outputs = {{.stream = request.input, .passes_input = true}},
-                  .counters = {"in", "out", "filtered"},
-                  .summary = "filter " + condition.expression.text()};
   if (condition.reads_clock)
     RefuseRevisions(request.node.Get("filter"), request.input, "a filter that reads the clock");
-  draft.Reads(condition);
-  draft.AddErrorsOutput(request.input);
-  return draft;
+  return DraftFilter(request.input, condition);
 }
 
 }  // namespace
+
+NodeDraft DraftFilter(const Stream& input, const Bound& condition) {
+  NodeDraft draft{.kind = FilterKind().name,
+                  .settings = condition.expression.SerializeAsString(),
+                  .outputs = {{.stream = input, .passes_input = true}},
+                  .counters = {"in", "out", "filtered"},
+                  .summary = "filter " + condition.expression.text()};
+  draft.Reads(condition);
+  draft.AddErrorsOutput(input);
+  return draft;
+}
 
 NodeKind FilterKind() { return {"filter", NodeKind::Role::kOperator, "filter", PlanFilter, Make<Filter>}; }
 

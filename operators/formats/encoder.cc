@@ -9,11 +9,11 @@ namespace weir {
 
 Encoder::Encoder(proto::Format format, const Schema& schema, bool changelog)
     : format_(std::move(format)),
-      changelog_(changelog),
+      changelog_(changelog && !format_.debezium()),
       delimiter_(format_.delimiter().empty() ? ',' : format_.delimiter()[0]) {
   if (changelog) header_ = std::string(kKindColumn) + delimiter_;
   for (const Field& field : schema) {
-    std::string& prefix = prefixes_.emplace_back(prefixes_.empty() && !changelog ? "{" : ",");
+    std::string& prefix = prefixes_.emplace_back(prefixes_.empty() && !changelog_ ? "{" : ",");
     AppendJsonString(prefix, field.name);
     prefix.push_back(':');
     AppendCell(header_, field.name, true);
@@ -28,10 +28,13 @@ void Encoder::Append(std::string& out, const Batch& batch, std::size_t row) cons
   } else if (format_.kind() == proto::Format::RAW) {
     if (!batch.columns[0]->IsNull(row)) out += batch.columns[0]->GetString(row);
   } else {
+    const bool deletes = IsRetraction(batch.KindAt(row));
+    if (format_.debezium()) out += deletes ? R"({"before":)" : R"({"before":null,"after":)";
     if (changelog_)
       out.append("{\"").append(kKindColumn).append("\":\"").append(ToString(batch.KindAt(row))).push_back('"');
     for (std::size_t i = 0; i < prefixes_.size(); ++i) AppendJson(out.append(prefixes_[i]), *batch.columns[i], row);
     out.push_back('}');
+    if (format_.debezium()) out += deletes ? R"(,"after":null,"op":"d"})" : R"(,"op":"c"})";
   }
   out.push_back('\n');
 }

@@ -33,4 +33,12 @@ class Encoder {
   std::vector<std::string> prefixes_;
 };
 
+/// Takes the kind out of a line of a JSON changelog, and returns it.
+inline std::string TakeKind(std::string& line) {
+  constexpr std::string_view kStart = R"({"_op":"+I",)";
+  std::string kind = line.substr(kStart.find('+'), 2);
+  line.replace(0, kStart.size(), "{");
+  return kind;
+}
+
 }  // namespace weir

@@ -55,6 +55,12 @@ Sink ReadSinkSettings(const NodeRequest& request, bool can_be_exactly_once) {
 }
 
 proto::Format ReadOutputFormat(const NodeRequest& request, const Sink& sink) {
+  if (request.node.TextOr("format", "") == "debezium-json") {
+    for (const char* key : {"delimiter", "header", "escape_formulas"}) request.node.Forbid(key, "this is for CSV");
+    proto::Format envelopes;
+    envelopes.set_debezium(true);
+    return envelopes;
+  }
   proto::Format format = ReadFormat(request.node, proto::Format::JSON);
   const Schema& schema = request.input.schema;
   if (format.kind() == proto::Format::RAW &&

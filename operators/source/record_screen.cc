@@ -16,7 +16,7 @@ void MarkColumns(const proto::Expression& expression, std::vector<bool>& used) {
 }  // namespace
 
 RecordScreen::RecordScreen(const proto::Source& settings, const proto::Output& output)
-    : settings_(settings), outputs_(output.fields_size()), columns_read_(settings.columns_size()) {
+    : settings_(settings), outputs_(output.fields_size()), columns_read_(settings.columns_size() + 1) {
   std::vector<bool> needed(output.used().begin(), output.used().end());
   if (settings.time() == proto::Source::EVENT) {
     needed[settings.time_column()] = true;

@@ -142,7 +142,12 @@ class SourceOperator final : public Operator {
 
   void Emit(proto::Split& split, SplitFeed::Decoded& current, std::size_t count) {
     Records& records = *current.records;
-    if (!std::exchange(current.screened, true)) current.punctuation = screen_.Screen(records, context().WallClock());
+    if (!std::exchange(current.screened, true)) {
+      Column names(TypeKind::kString);
+      while (settings_.reads_split_name() && names.size() < records.batch.rows) names.Append(split.name());
+      records.batch.columns.push_back(Share(std::move(names)));
+      current.punctuation = screen_.Screen(records, context().WallClock());
+    }
     const auto first = static_cast<std::uint32_t>(split.consumed());
     const std::span<const RowError> malformed(
         std::ranges::lower_bound(records.malformed, first, {}, &RowError::row),

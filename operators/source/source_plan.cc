@@ -34,6 +34,8 @@ Type ReadType(const Setting& setting) {
 
 bool IsComputed(const Setting& entry) { return entry.IsMap() && entry.Find("expr") != nullptr; }
 
+bool IsMetadata(const Setting& entry) { return entry.IsMap() && entry.Find("metadata") != nullptr; }
+
 Field ReadColumn(const Setting& entry, proto::ReadColumn& column) {
   if (entry.IsMap()) entry.AllowOnly({"type", "format", "expr"});
   Type type = ReadType(entry.IsMap() ? entry.Get("type") : entry);
@@ -99,11 +101,20 @@ Schema ReadSchema(const Setting& node, proto::Source& source) {
     node.Get("schema").FailAtKey(fmt::format("a source has at most {} columns", WithCommas(kMaxColumns)));
   Schema read;
   for (const Setting& entry : entries) {
-    if (!IsComputed(entry)) read.push_back(ReadColumn(entry, *source.add_columns()));
+    if (!IsComputed(entry) && !IsMetadata(entry)) read.push_back(ReadColumn(entry, *source.add_columns()));
   }
   Schema schema;
   std::size_t next_read = 0;
   for (const Setting& entry : entries) {
+    if (IsMetadata(entry)) {
+      entry.AllowOnly({"type", "metadata"});
+      entry.Get("metadata").AsChoice({"file"});
+      entry.ChoiceOr("type", {"string"}, "");
+      source.set_reads_split_name(true);
+      *source.add_outputs() = Bound::OfColumn(read.size(), TypeKind::kString).expression;
+      schema.push_back({entry.key, TypeKind::kString});
+      continue;
+    }
     if (IsComputed(entry)) entry.AllowOnly({"expr"});
     const Bound column =
         IsComputed(entry) ? BindSetting(entry.Get("expr"), read) : Bound::OfColumn(next_read, read[next_read].type);
@@ -139,11 +150,13 @@ NodeDraft PlanSource(const NodeRequest& request, proto::Source source, const Sch
     draft.variations.emplace_back(
         "a split that was idle, or is found later, is judged by a watermark that depends on timing");
 
-  const Stream rows{.schema = schema,
-                    .timed = source.time() != proto::Source::NONE,
-                    .bounded = connector.bounded,
-                    .lateness_settled = !unsettled && source.time() != proto::Source::CLOCK,
-                    .one_order = connector.one_split};
+  const Stream rows{
+      .schema = schema,
+      .timed = source.time() != proto::Source::NONE,
+      .time_columns = source.time() == proto::Source::EVENT ? Selection{source.time_column()} : Selection(),
+      .bounded = connector.bounded,
+      .lateness_settled = !unsettled && source.time() != proto::Source::CLOCK,
+      .one_order = connector.one_split};
   const Schema malformed{{"split", TypeKind::kString},
                          {"position", TypeKind::kBigInt},
                          {"text", TypeKind::kString},

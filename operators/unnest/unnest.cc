@@ -1,16 +1,11 @@
+#include "operators/drafts.h"
 #include "operators/registry.h"
+#include "operators/rows/stored_rows.h"
 #include "runtime/base/text.h"
 #include "runtime/expr/program.h"
 
 namespace weir {
 namespace {
-
-ColumnPtr Gather(const ColumnPtr& column, Rows rows) {
-  if (!column) return nullptr;
-  Column gathered(column->type());
-  gathered.AppendRows(*column, rows);
-  return Share(std::move(gathered));
-}
 
 // Gives a row for each element of an array.
 class Unnest final : public Operator {
@@ -43,12 +38,11 @@ class Unnest final : public Operator {
 
  private:
   void Emit(const Batch& batch, const Column& values, const Selection& parents, const Selection& elements) {
-    Batch output{
-        .rows = parents.size(), .times = Gather(batch.times, parents), .watermarks = Gather(batch.watermarks, parents)};
-    for (std::size_t i = 0; i < batch.columns.size(); ++i) {
-      output.columns.push_back(context().node().outputs(0).used(static_cast<int>(i)) ? Gather(batch.columns[i], parents)
-                                                                                     : nullptr);
+    Batch used = batch;
+    for (std::size_t i = 0; i < used.columns.size(); ++i) {
+      if (!context().node().outputs(0).used(static_cast<int>(i))) used.columns[i] = nullptr;
     }
+    Batch output = GatherRows(used, parents);
     Column added(values.type());
     added.AppendRows(values, elements);
     output.columns.push_back(Share(std::move(added)));
@@ -71,17 +65,23 @@ NodeDraft PlanUnnest(const NodeRequest& request) {
   if (array.type.kind() != TypeKind::kArray)
     entry.Fail(
         fmt::format("expected an array, such as split(line, ' '), but this is of type {}", array.type.ToString()));
-  NodeDraft draft{.settings = array.expression.SerializeAsString(),
-                  .outputs = {{.stream = request.input, .passes_input = true}},
-                  .counters = {"in", "expanded", "empty", "out"},
-                  .summary = fmt::format("a row for each {} in {}", entry.key, array.expression.text())};
-  draft.outputs[0].stream.schema.push_back({entry.key, array.type.children()[0].type});
-  draft.Reads(array);
-  draft.AddErrorsOutput(request.input);
-  return draft;
+  return DraftUnnest(request.input, {entry.key, array});
 }
 
 }  // namespace
+
+NodeDraft DraftUnnest(const Stream& input, const NamedValue& array) {
+  NodeDraft draft{.kind = UnnestKind().name,
+                  .settings = array.value.expression.SerializeAsString(),
+                  .outputs = {{.stream = input, .passes_input = true}},
+                  .counters = {"in", "expanded", "empty", "out"},
+                  .summary = fmt::format("a row for each {} in {}", array.name, array.value.expression.text())};
+  draft.outputs[0].stream.schema.push_back({array.name, array.value.type.children()[0].type});
+  if (input.revises) draft.outputs[0].stream.ReviseWithoutKey();
+  draft.Reads(array.value);
+  draft.AddErrorsOutput(input);
+  return draft;
+}
 
 NodeKind UnnestKind() { return {"unnest", NodeKind::Role::kOperator, "unnest", PlanUnnest, Make<Unnest>}; }
 

@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kPartialsOutput = 1;
 constexpr std::size_t kMaxBytes = 8 << 20;
 constexpr std::size_t kMaxSlices = 512;
+// No watermark calls for the results of a group, so its rows are held only this long.
+constexpr Duration kGroupDelay(50 * kMillisecond);
 
 // Over each trial it must halve the rows, or it rests.
 constexpr std::size_t kTrialRows = 100'000;
@@ -43,6 +45,12 @@ class Combiner final : public Operator {
     if (!whole.empty()) context().Emit(OperatorContext::kMainOutput, batch.Take(whole));
     JudgeTrial(batch.rows);
     if (rest_rows_ > 0 || IsFull()) FlushThrough(kEndOfTime);
+    if (settings_.shape() != proto::Window::GROUP || std::exchange(flush_due_, true)) return;
+    context().task().scope.After(kGroupDelay, [this] {
+      flush_due_ = false;
+      FlushThrough(kEndOfTime);
+      context().task().wake();
+    });
   }
 
   void Advance(Progress progress) override {
@@ -54,7 +62,7 @@ class Combiner final : public Operator {
 
  private:
   std::map<Micros, Selection> RowsBySlice(const Batch& batch, Selection& whole) const {
-    if (settings_.shape() == proto::Window::GLOBAL) return {{kBeginningOfTime, RowRange(0, batch.rows)}};
+    if (settings_.shape() != proto::Window::ALIGNED) return {{kBeginningOfTime, RowRange(0, batch.rows)}};
     std::map<Micros, Selection> by_slice;
     const Micros* times = batch.times->Values<Micros>();
     const Micros own_watermark = context().progress().watermark;
@@ -115,6 +123,7 @@ class Combiner final : public Operator {
   std::size_t trial_rows_ = 0;
   std::size_t trial_partials_ = 0;
   std::size_t rest_rows_ = 0;
+  bool flush_due_ = false;
   std::int64_t& in_ = context().Counter("in");
   std::int64_t& windowed_ = context().Counter("windowed");
 };

@@ -9,7 +9,8 @@ constexpr Micros kYear2020 = 1'577'836'800 * kSecond;
 }  // namespace
 
 WindowGrid::WindowGrid(const proto::Window& settings)
-    : global_(settings.shape() == proto::Window::GLOBAL),
+    : global_(settings.shape() == proto::Window::GLOBAL || settings.shape() == proto::Window::GROUP),
+      cumulates_(settings.cumulates()),
       size_(settings.size()),
       every_(settings.every_micros()),
       offset_(settings.offset_micros()),
@@ -25,8 +26,14 @@ WindowGrid::Slice WindowGrid::SliceAt(Micros grid_time) const {
   if (global_) return {kBeginningOfTime, kEndOfTime, kEndOfTime, kEndOfTime};
   const Micros last_start = FloorTo(grid_time - offset_, every_) + offset_;
   const Micros first_window = WindowAfter(grid_time);
+  if (cumulates_) return {last_start, first_window, first_window, StartOf(first_window) + size_};
   return {std::max(last_start, first_window - every_), std::min(last_start + every_, first_window), first_window,
           last_start + size_};
+}
+
+Micros WindowGrid::StartOf(Micros window) const {
+  if (global_) return kBeginningOfTime;
+  return cumulates_ ? FloorTo(window - 1 - offset_, size_) + offset_ : window - size_;
 }
 
 Micros WindowGrid::WindowAfter(Micros grid_time) const {

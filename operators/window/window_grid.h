@@ -33,10 +33,11 @@ class WindowGrid {
 
   /// The first window that ends after `grid_time`.
   Micros WindowAfter(Micros grid_time) const;
-  Micros StartOf(Micros window) const { return global_ ? kBeginningOfTime : window - size_; }
+  Micros StartOf(Micros window) const;
 
  private:
   bool global_;
+  bool cumulates_;
   Micros size_;
   Micros every_;
   Micros offset_;

@@ -59,6 +59,7 @@ class WindowOperator : public Operator {
 std::unique_ptr<Operator> MakeAlignedWindow(OperatorContext& context, proto::Window settings);
 std::unique_ptr<Operator> MakeSessionWindow(OperatorContext& context, proto::Window settings);
 std::unique_ptr<Operator> MakeCountWindow(OperatorContext& context, proto::Window settings);
+std::unique_ptr<Operator> MakeGroups(OperatorContext& context, proto::Window settings);
 std::unique_ptr<StateReader> MakeWindowReader(const PlanView& plan, std::uint32_t node);
 
 }  // namespace weir

@@ -1,8 +1,9 @@
 #include <algorithm>
 
-#include "operators/aggregate/aggregate_plan.h"
+#include "operators/drafts.h"
 #include "operators/registry.h"
 #include "operators/window/window_operator.h"
+#include "operators/window/window_shape.h"
 #include "runtime/base/text.h"
 #include "runtime/time/duration.h"
 #include "runtime/time/time_zone.h"
@@ -12,11 +13,7 @@ namespace {
 
 using proto::Window;
 
-constexpr std::int64_t kMaxWindowsPerRow = 10'000;
 const Words kShapes{"tumbling", "sliding", "session", "count", "global"};
-
-bool HasBounds(const Window& window) { return window.shape() == Window::ALIGNED || window.shape() == Window::SESSION; }
-bool UsesEventTime(const Window& window) { return HasBounds(window) && !window.processing_time(); }
 
 const Setting& FindShape(const Setting& given) {
   const Setting* shape = nullptr;
@@ -45,28 +42,19 @@ void ReadSliding(const Setting& shape, Window& window) {
   }
 }
 
-// Returns the shape in words.
-std::string ReadShape(const Setting& shape, Window& window) {
+void ReadShape(const Setting& shape, Window& window) {
+  if (shape.key == "sliding") return ReadSliding(shape, window);
   if (shape.key == "global") {
     if (!shape.AsBool()) shape.Fail("expected true; for another shape, remove this key");
     window.set_shape(Window::GLOBAL);
-    return "one global window";
-  }
-  if (shape.key == "count") {
+  } else if (shape.key == "count") {
     window.set_shape(Window::COUNT);
     window.set_size(shape.AsInteger(1, INT32_MAX));
-    return "windows of " + Plural(window.size(), "row");
+  } else {
+    window.set_shape(shape.key == "session" ? Window::SESSION : Window::ALIGNED);
+    window.set_size(shape.AsDuration(1));
+    window.set_every_micros(window.size());
   }
-  if (shape.key == "sliding") {
-    ReadSliding(shape, window);
-    return fmt::format("sliding windows of {} every {}", FormatDuration(window.size()),
-                       FormatDuration(window.every_micros()));
-  }
-  window.set_size(shape.AsDuration(1));
-  window.set_every_micros(window.size());
-  if (shape.key == "tumbling") return "tumbling windows of " + FormatDuration(window.size());
-  window.set_shape(Window::SESSION);
-  return "sessions with a gap of " + FormatDuration(window.size());
 }
 
 void RefuseOptionsThatDoNotApply(const Setting& given, const Window& window) {
@@ -85,8 +73,7 @@ void RefuseOptionsThatDoNotApply(const Setting& given, const Window& window) {
   }
 }
 
-// Returns the options that stored state depends on, in words.
-std::string ReadOptions(const Setting& given, const NodeRequest& request, Window& window) {
+void ReadOptions(const Setting& given, const NodeRequest& request, Window& window) {
   window.set_processing_time(given.ChoiceOr("time", {"event", "processing"}, "event") == "processing");
   RefuseOptionsThatDoNotApply(given, window);
   window.set_offset_micros(given.DurationOr("offset", 0, -kMaxSpan));
@@ -100,13 +87,8 @@ std::string ReadOptions(const Setting& given, const NodeRequest& request, Window
     window.set_allowed_lateness_micros(lateness);
     window.set_emit_every_micros(emit_every);
   }
-  if (UsesEventTime(window)) window.set_input_lag_micros(request.input.lag);
-  if (window.allowed_lateness_micros() + window.input_lag_micros() > kMaxSpan)
+  if (UsesEventTime(window) && window.allowed_lateness_micros() + request.input.lag > kMaxSpan)
     given.FailAtKey("with the windows before it, the allowed lateness is over 1,000 years");
-  window.set_revises(window.allowed_lateness_micros() + window.input_lag_micros() + window.emit_every_micros() > 0);
-  return fmt::format(
-      "{}{}{}{}", window.offset_micros() == 0 ? "" : ", offset " + FormatDuration(window.offset_micros()),
-      window.timezone().empty() ? "" : ", in ", window.timezone(), window.processing_time() ? ", by the clock" : "");
 }
 
 void CheckInput(const Setting& shape, const Stream& input, const Window& window) {
@@ -116,28 +98,18 @@ void CheckInput(const Setting& shape, const Stream& input, const Window& window)
   if (window.processing_time()) RefuseRevisions(shape, input, "a window in processing time");
 }
 
-Stream ResultStream(const Setting& given, const Stream& input, const Window& window, const Schema& aggregates) {
-  Stream results = input.Untimed(FieldsAt(input.schema, AsRows(window.key())));
-  results.timed = HasBounds(window);
-  results.revises = window.revises();
-  results.lag = window.allowed_lateness_micros() + window.input_lag_micros();
+void CheckNames(const Setting& given, const Schema& key, const Window& window, const Schema& aggregates) {
+  Schema labels = key;
   for (const char* bound : {"window_start", "window_end"}) {
-    if (!results.timed) break;
-    if (FindField(results.schema, bound))
+    if (!HasBounds(window)) break;
+    if (FindField(key, bound))
       given.Get("key").Fail(fmt::format("the result has its own {}; rename this column in a select first", bound));
-    results.schema.push_back({bound, TypeKind::kTimestamp});
+    labels.push_back({bound, TypeKind::kTimestamp});
   }
-  const auto key_size = static_cast<std::uint32_t>(window.key_size());
-  for (std::uint32_t i = 0; results.revises && i < key_size; ++i)
-    results.own_key.push_back({results.schema[i].name, {i}});
-  // Either bound will do, for sessions too: a session's old row goes before its new one comes.
-  if (results.revises && results.timed) results.own_key.push_back({"window_start", {key_size, key_size + 1}});
   for (const Field& field : aggregates) {
-    if (FindField(results.schema, field.name))
+    if (FindField(labels, field.name))
       given.Get("aggregate").Get(field.name).FailAtKey("the result has a column of this name already; choose another");
-    results.schema.push_back(field);
   }
-  return results;
 }
 
 // How far behind the watermark a row can be, and still count.
@@ -167,30 +139,6 @@ void AddWarnings(const Setting& shape, const NodeRequest& request, const Window&
   }
 }
 
-void AddVariations(const Stream& input, const Window& window, const AggregatePlan& aggregates, NodeDraft& draft) {
-  if (window.processing_time()) draft.variations.emplace_back("its windows go by the clock");
-  if (window.revises()) draft.variations.emplace_back(kRestatementsVary);
-  if (aggregates.sums_doubles) draft.variations.emplace_back(kLastBitsVary);
-  if (input.one_order) return;
-  const char* unless = "depends on arrival, unless each key's rows come from one split by one path";
-  if (window.shape() == Window::COUNT) draft.variations.push_back(fmt::format("which rows share a window {}", unless));
-  if (aggregates.depends_on_order)
-    draft.variations.push_back(fmt::format("the order of values with the same time {}", unless));
-}
-
-void AddCombiner(const Stream& input, const Window& window, const AggregatePlan& aggregates, NodeDraft& draft) {
-  const bool sliced = window.shape() == Window::GLOBAL ||
-                      (window.shape() == Window::ALIGNED && !window.processing_time() && input.lateness_settled);
-  if (!sliced || input.revises || window.emit_every_micros() > 0 || aggregates.depends_on_order) return;
-  const Stream partials{.schema = {{"key", TypeKind::kBytes}, {"state", TypeKind::kBytes}}};
-  draft.helper =
-      std::make_shared<NodeDraft>(NodeDraft{.kind = CombinerKind().name,
-                                            .settings = draft.settings,
-                                            .reads = draft.reads,
-                                            .outputs = {{"", input, true}, {"partials", partials, false, true}},
-                                            .summary = "aggregate ahead of the shuffle"});
-}
-
 NodeDraft PlanWindow(const NodeRequest& request) {
   const Setting& given = request.node.Get("window");
   const Stream& input = request.input;
@@ -198,47 +146,23 @@ NodeDraft PlanWindow(const NodeRequest& request) {
       kShapes + Words{"key", "aggregate", "offset", "timezone", "allowed_lateness", "late_when", "emit_every", "time"});
   Window window;
   const Setting& shape = FindShape(given);
-  std::string description = ReadShape(shape, window);
-  description += ReadOptions(given, request, window);
+  ReadShape(shape, window);
+  ReadOptions(given, request, window);
   CheckInput(shape, input, window);
-
-  NodeDraft draft{.placement = NodeDraft::Placement::kByKey,
-                  .counters = {"in", "windowed", "late", "partly_late", "out"}};
-  if (const Setting* key = given.Find("key")) draft.reads = draft.key = ColumnsNamed(*key, input.schema);
-  window.mutable_key()->Assign(draft.key.begin(), draft.key.end());
+  const Selection key = given.Find("key") != nullptr ? ColumnsNamed(given.Get("key"), input.schema) : Selection();
+  window.mutable_key()->Assign(key.begin(), key.end());
+  NodeDraft draft;
   const AggregatePlan aggregates = PlanAggregates(given.Get("aggregate"), input, draft);
-  *window.mutable_aggregates() = aggregates.settings;
-  draft.settings = window.SerializeAsString();
-
-  Stream late = input;
-  late.holds_late_rows = true;
-  late.one_order = late.revises = false;
-  late.own_key.clear();
-  draft.outputs = {{"", ResultStream(given, input, window, aggregates.fields)}, {"late", late, true}};
-  draft.AddErrorsOutput(input);
-
-  const Schema key_fields = FieldsAt(input.schema, draft.key);
-  draft.state_signature = fmt::format("{} by ({}) of {}", description, ToString(key_fields), aggregates.signature);
-  // Early results that are out must be retracted one day, so they can be turned on, but not off.
-  if (window.emit_every_micros() > 0) {
-    draft.also_fits = {draft.state_signature};
-    draft.state_signature += ", with early results";
-  }
-  draft.summary = description + (key_fields.empty() ? "" : " by " + Join(FieldNames(key_fields)));
-  if (window.allowed_lateness_micros() > 0)
-    draft.summary += ", restated for " + FormatDuration(window.allowed_lateness_micros());
-  if (window.emit_every_micros() > 0)
-    draft.summary += ", early results every " + FormatDuration(window.emit_every_micros());
+  CheckNames(given, FieldsAt(input.schema, key), window, aggregates.fields);
   AddWarnings(shape, request, window, draft);
-  AddVariations(input, window, aggregates, draft);
-  AddCombiner(input, window, aggregates, draft);
-  return draft;
+  return DraftWindow(input, std::move(window), aggregates, std::move(draft));
 }
 
 std::unique_ptr<Operator> MakeWindow(OperatorContext& context) {
   auto settings = Unpack<Window>(context.node().settings());
   const auto make = settings.shape() == Window::SESSION ? MakeSessionWindow
                     : settings.shape() == Window::COUNT ? MakeCountWindow
+                    : settings.shape() == Window::GROUP ? MakeGroups
                                                         : MakeAlignedWindow;
   return make(context, std::move(settings));
 }

@@ -27,13 +27,15 @@ class WindowReader final : public StateReader {
     if (settings_.shape() == Window::COUNT) return sink(WithAggregates(entry("window"), value));
     if (prefix.family == kMainFamily) {
       const WindowGrid::Slice slice = grid_.SliceAt(prefix.number);
-      return sink(WithAggregates(WithBounds(entry("slice"), slice.start, slice.end), value));
+      return sink(WithAggregates(
+          WithBounds(entry(settings_.shape() == Window::GROUP ? "group" : "slice"), slice.start, slice.end), value));
     }
     StateEntry of_window = WithBounds(entry(prefix.family == kEmittedFamily   ? "emitted"
                                             : prefix.family == kChangedFamily ? "changed"
                                                                               : "partly_late"),
                                       grid_.StartOf(prefix.number), prefix.number);
     if (value.empty()) return sink(of_window);
+    if (settings_.shape() == Window::GROUP) value.remove_prefix(sizeof(Micros));
     sink(prefix.family == kEmittedFamily ? of_window.Row("aggregates", results_, value)
                                          : WithAggregates(of_window, value));
   }

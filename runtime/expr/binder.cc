@@ -51,27 +51,19 @@ int Depth(const Type& type) {
   return depth;
 }
 
-bool IsOperator(std::string_view name) {
-  const Words words{"and", "or", "not", "in", "like", "between", "case", "negate", "date_ceil"};
-  return !IsLetter(name[0]) || name.starts_with("is ") || std::ranges::find(words, name) != words.end();
-}
-
 const Resolver& FindFunction(const std::string& name, std::size_t offset) {
-  const auto found = Functions().find(name);
-  if (found != Functions().end()) return found->second;
+  if (const Resolver* found = Functions().Find(name)) return *found;
   Words names;
-  for (const auto& function : Functions()) {
-    if (!IsOperator(function.first)) names.push_back(function.first);
-  }
+  for (const FunctionTable::Entry& function : Functions().documented()) names.push_back(function.name);
   const std::string suggestion = Suggest(name, names);
   const Words aggregates{"count", "sum", "min", "max", "avg"};
   if (std::ranges::find(aggregates, name) != aggregates.end()) {
-    throw TextError(
-        offset,
-        fmt::format("{} is an aggregate; it belongs under a window's \"aggregate\", and not inside another", name));
+    throw TextError(offset, fmt::format("{} is an aggregate; it belongs under a window's \"aggregate\" or in a query's "
+                                        "SELECT or HAVING, and not inside another",
+                                        name));
   }
   throw TextError(offset, fmt::format("unknown function {}{}", Quote(name),
-                                      suggestion.ends_with('?') ? suggestion : "; docs/expressions.md lists them all"));
+                                      suggestion.ends_with('?') ? suggestion : "; docs/functions.md lists them all"));
 }
 
 Overload Resolve(const std::string& name, const std::vector<Bound>& arguments, const Type& target, std::size_t offset) {
@@ -157,6 +149,26 @@ Bound Bound::OfColumn(std::size_t index, const Type& type) {
   return bound;
 }
 
+Bound Bound::OfText(std::string_view text) {
+  return Bind({.kind = Syntax::Kind::kString, .text = std::string(text)}, {});
+}
+Bound Bound::OfNumber(std::int64_t number) { return NumberLiteral({.text = std::to_string(number)}); }
+Bound Bound::OfNull(const Type& type) { return Convert(Bind({}, {}), type, 0); }
+
+bool Bound::SameAs(const Bound& other) const {
+  return std::equal(expression.steps().begin(), expression.steps().end(), other.expression.steps().begin(),
+                    other.expression.steps().end(),
+                    [](const auto& a, const auto& b) { return a.SerializeAsString() == b.SerializeAsString(); });
+}
+
+Bound Bound::Renumbered(const std::function<std::uint32_t(std::uint32_t)>& renumber) const {
+  Bound moved = *this;
+  for (proto::Expression::Step& step : *moved.expression.mutable_steps()) {
+    if (step.has_column()) step.set_column(renumber(step.column()));
+  }
+  return moved;
+}
+
 std::optional<std::uint32_t> Bound::AsColumn() const {
   if (expression.steps_size() != 1 || !expression.steps(0).has_column()) return std::nullopt;
   return expression.steps(0).column();
@@ -191,13 +203,20 @@ Bound Bind(const Syntax& syntax, const Schema& schema, const BindHook& hook) {
   return BindCall(syntax.text, std::move(arguments), syntax.target, syntax.offset);
 }
 
+Bound BindFunction(const std::string& name, std::vector<Bound> arguments, std::size_t offset) {
+  return BindCall(name, std::move(arguments), {}, offset);
+}
+
 Bound BindCondition(const Syntax& syntax, const Schema& schema) {
-  Bound condition = Bind(syntax, schema);
+  return AsCondition(Bind(syntax, schema), syntax.offset);
+}
+
+Bound AsCondition(Bound condition, std::size_t offset) {
   if (condition.type != TypeKind::kBoolean && condition.type != TypeKind::kNull) {
-    throw TextError(syntax.offset, fmt::format("expected a condition, such as x > 0, but this is of type {}",
-                                               condition.type.ToString()));
+    throw TextError(
+        offset, fmt::format("expected a condition, such as x > 0, but this is of type {}", condition.type.ToString()));
   }
-  return Convert(std::move(condition), TypeKind::kBoolean, syntax.offset);
+  return Convert(std::move(condition), TypeKind::kBoolean, offset);
 }
 
 Bound Convert(Bound value, const Type& type, std::size_t offset) {

@@ -62,11 +62,36 @@ Type Signature::Common(Rows indices) const {
   return common;
 }
 
+Resolver& FunctionTable::Define(const std::string& usage, std::string about, const std::vector<std::string>& aliases) {
+  const std::string name = usage.substr(0, usage.find_first_of("(["));
+  documented_.push_back({name, section_, usage, std::move(about), aliases});
+  Resolver& resolver = (*this)[name];
+  for (const std::string& alias : aliases) resolvers_[alias] = resolvers_[name];
+  return resolver;
+}
+
+const Resolver* FunctionTable::Find(std::string_view name) const {
+  const auto found = resolvers_.find(name);
+  return found == resolvers_.end() ? nullptr : found->second.get();
+}
+
 const FunctionTable& Functions() {
   static const FunctionTable table = [] {
     FunctionTable all;
-    for (const auto add : {AddArithmetic, AddCasts, AddCollectionFunctions, AddComparisons, AddLogic, AddMathFunctions,
-                           AddPatternFunctions, AddStringFunctions, AddTimeFunctions}) {
+    const std::pair<const char*, void (*)(FunctionTable&)> sections[] = {{"Choice", AddLogic},
+                                                                         {"Choice", AddComparisons},
+                                                                         {"Numbers", AddArithmetic},
+                                                                         {"Numbers", AddMathFunctions},
+                                                                         {"Text", AddStringFunctions},
+                                                                         {"Text", AddEncodingFunctions},
+                                                                         {"Patterns", AddPatternFunctions},
+                                                                         {"Times", AddTimeFunctions},
+                                                                         {"Times", AddCasts},
+                                                                         {"Collections", AddCollectionFunctions},
+                                                                         {"Collections", AddArrayFunctions},
+                                                                         {"JSON", AddJsonFunctions}};
+    for (const auto& [section, add] : sections) {
+      all.StartSection(section);
       add(all);
     }
     return all;

@@ -71,9 +71,37 @@ struct Overload {
 
 /// Throws an invalid-input error if the function does not take such arguments.
 using Resolver = std::function<Overload(const Signature&)>;
-using FunctionTable = std::map<std::string, Resolver, std::less<>>;
 
-/// Every scalar function and operator, by its name in lower case.
+/// Functions and operators by their names in lower case, and what docs/functions.md says of each.
+class FunctionTable {
+ public:
+  struct Entry {
+    std::string name;
+    std::string section;
+    std::string usage;
+    std::string about;
+    std::vector<std::string> aliases;
+  };
+
+  /// The heading of the functions that are defined next.
+  void StartSection(std::string section) { section_ = std::move(section); }
+
+  /// Returns where to put the function that `usage` calls.
+  Resolver& Define(const std::string& usage, std::string about, const std::vector<std::string>& aliases = {});
+
+  /// The same for an operator, which docs/expressions.md describes.
+  Resolver& operator[](const std::string& name) { return *(resolvers_[name] = std::make_shared<Resolver>()); }
+
+  /// Null if there is none.
+  const Resolver* Find(std::string_view name) const;
+  const std::vector<Entry>& documented() const { return documented_; }
+
+ private:
+  std::map<std::string, std::shared_ptr<Resolver>, std::less<>> resolvers_;
+  std::vector<Entry> documented_;
+  std::string section_;
+};
+
 const FunctionTable& Functions();
 
 /// The narrowest type that holds all values of both, if there is one.

@@ -19,15 +19,15 @@ Program::Program(const proto::Expression& expression) : text_(expression.text())
       DecodeRow(given.literal(), {&value, 1});
       step.literal = Share(std::move(value));
     } else {
-      const auto found = Functions().find(given.function());
-      if (found == Functions().end() || step.arguments > stack.types.size()) {
+      const Resolver* found = Functions().Find(given.function());
+      if (found == nullptr || step.arguments > stack.types.size()) {
         Throw(Fault::kPermanent, "this worker does not know the function {}; run one version of Weir throughout",
               Quote(given.function()));
       }
       const std::size_t first = stack.types.size() - step.arguments;
-      step.function = found->second({{stack.types.begin() + first, stack.types.end()},
-                                     {stack.constants.begin() + first, stack.constants.end()},
-                                     step.type});
+      step.function = (*found)({{stack.types.begin() + first, stack.types.end()},
+                                {stack.constants.begin() + first, stack.constants.end()},
+                                step.type});
       stack.types.resize(first);
       stack.constants.resize(first);
     }

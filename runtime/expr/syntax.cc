@@ -10,10 +10,6 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-[[noreturn]] void FailTooDeep(std::size_t offset) {
-  throw TextError(offset, fmt::format("the expression nests deeper than the limit of {} levels", kMaxExpressionDepth));
-}
-
 void AddArgument(Syntax& call, Syntax argument) {
   call.depth = std::max(call.depth, argument.depth + 1);
   if (call.depth > kMaxExpressionDepth) FailTooDeep(call.offset);
@@ -51,7 +47,7 @@ bool IsReserved(const Token& token) {
 // Recursive descent, from the loosest operator to the tightest.
 class Parser {
  public:
-  explicit Parser(Tokens& tokens) : tokens_(tokens) {}
+  Parser(Tokens& tokens, QueryHooks* hooks) : tokens_(tokens), hooks_(hooks) {}
 
   Syntax Expression() {
     return Nested([&] { return Chain("or", &Parser::Conjunction); });
@@ -62,18 +58,36 @@ class Parser {
 
   template <typename Parse>
   Syntax Nested(Parse parse) {
-    if (++nesting_ > kMaxExpressionDepth) FailTooDeep(Here());
-    Syntax parsed = parse();
-    --nesting_;
-    return parsed;
+    return tokens_.Nested(parse);
   }
 
   Syntax Chain(const std::string& word, Syntax (Parser::*operand)()) {
-    Syntax first = (this->*operand)();
+    const std::size_t begin = Here();
+    Syntax first = Spanning(begin, (this->*operand)());
     if (!tokens_.Peek().Is(word)) return first;
     Syntax chain = Call(word, Here(), std::move(first));
-    while (tokens_.Accept(word)) AddArgument(chain, (this->*operand)());
-    return chain;
+    while (tokens_.Accept(word)) {
+      const std::size_t next = Here();
+      AddArgument(chain, Spanning(next, (this->*operand)()));
+    }
+    return Spanning(begin, std::move(chain));
+  }
+
+  Syntax Spanning(std::size_t begin, Syntax syntax) const {
+    syntax.begin = begin;
+    syntax.end = tokens_.ConsumedEnd();
+    return syntax;
+  }
+
+  bool AtSubquery() const {
+    return hooks_ != nullptr &&
+           (tokens_.Peek().Is("select") || tokens_.Peek().Is("with") || tokens_.Peek().Is("values"));
+  }
+
+  Syntax WithSubquery(Syntax call) {
+    call.attachment = hooks_->ReadSubquery();
+    tokens_.Expect(")");
+    return call;
   }
 
   Syntax Conjunction() { return Chain("and", &Parser::Negation); }
@@ -92,6 +106,8 @@ class Parser {
     for (const std::string word : {"null", "true", "false"}) {
       if (tokens_.Accept(word)) return NegatedIf(negated, Call("is " + word, offset, std::move(value)));
     }
+    if (tokens_.Accept("unknown")) return NegatedIf(negated, Call("is null", offset, std::move(value)));
+    if (tokens_.Accept("json")) return NegatedIf(negated, Call("is json", offset, std::move(value)));
     if (!tokens_.Accept("distinct")) tokens_.FailExpecting("NULL, TRUE, FALSE or DISTINCT FROM");
     tokens_.Expect("from");
     return NegatedIf(negated, Call("is distinct from", offset, std::move(value), Comparison()));
@@ -113,6 +129,8 @@ class Parser {
     if (tokens_.Accept("in")) {
       Syntax in = Call("in", offset, std::move(left));
       tokens_.Expect("(");
+      if (AtSubquery())
+        return NegatedIf(negated, WithSubquery(Call("in subquery", offset, std::move(in.arguments[0]))));
       List(in, ")");
       return NegatedIf(negated, std::move(in));
     }
@@ -166,7 +184,10 @@ class Parser {
     Syntax value = Primary();
     while (true) {
       const std::size_t offset = Here();
-      if (tokens_.Accept(".")) {
+      if (tokens_.Peek().Is(".") && tokens_.Peek(1).Is("*")) {
+        tokens_.Next();
+        value = Call(".", offset, std::move(value), Syntax{.kind = Kind::kStar, .offset = tokens_.Next().offset});
+      } else if (tokens_.Accept(".")) {
         const Token& name = tokens_.ExpectName("a field's name");
         value = Call(".", name.offset, std::move(value), Text(name.text, name.offset));
       } else if (tokens_.Accept("[")) {
@@ -180,7 +201,13 @@ class Parser {
 
   Syntax Primary() {
     if (tokens_.Accept("(")) {
+      if (AtSubquery()) return WithSubquery(Call("subquery", Here()));
       Syntax inner = Expression();
+      if (tokens_.Accept(",")) {
+        Syntax row = Call("row", Here(), std::move(inner));
+        List(row, ")");
+        return row;
+      }
       tokens_.Expect(")");
       return inner;
     }
@@ -200,12 +227,14 @@ class Parser {
     if (word.Is("null")) return {.kind = Kind::kNull, .offset = word.offset};
     if (word.Is("true") || word.Is("false")) return Cast(Text(word.text, word.offset), TypeKind::kBoolean, word.offset);
     if (word.Is("case")) return Case(word.offset);
-    if (tokens_.Accept("(")) return Function(word);
-    if (word.Is("current_timestamp")) return Call("now", word.offset);
-    if (word.Is("array") && tokens_.Accept("[")) {
-      Syntax array = Call("array", word.offset);
-      List(array, "]");
-      return array;
+    if (tokens_.Accept("("))
+      return word.Is("exists") && AtSubquery() ? WithSubquery(Call("exists", word.offset)) : Function(word);
+    if (word.Is("current_timestamp") || word.Is("localtimestamp")) return Call("now", word.offset);
+    if (word.Is("current_date")) return Cast(Call("now", word.offset), TypeKind::kDate, word.offset);
+    if ((word.Is("array") || (word.Is("map") && hooks_ != nullptr)) && tokens_.Accept("[")) {
+      Syntax collection = Call(AsciiLower(word.text), word.offset);
+      List(collection, "]");
+      return collection;
     }
     const Token& next = tokens_.Peek();
     if (next.kind == Token::Kind::kString && (word.Is("date") || word.Is("timestamp"))) {
@@ -213,7 +242,12 @@ class Parser {
     }
     if (word.Is("interval") && (next.kind == Token::Kind::kString || next.kind == Token::Kind::kNumber)) {
       Syntax amount = Text(tokens_.Next().text, next.offset);
-      return Call("interval", word.offset, Unit(), std::move(amount));
+      Syntax interval = Call("interval", word.offset, Unit(), std::move(amount));
+      if (tokens_.Accept("(")) {
+        tokens_.ExpectInteger(0, 9, "a precision");
+        tokens_.Expect(")");
+      }
+      return interval;
     }
     return {.kind = Kind::kName, .text = word.text, .offset = word.offset};
   }
@@ -258,17 +292,23 @@ class Parser {
       call.filter.push_back(Expression());
       tokens_.Expect(")");
     }
-    return call;
+    if (hooks_ != nullptr && tokens_.Accept("over")) call.attachment = hooks_->ReadWindow();
+    if (call.text != "json_value" || call.target == TypeKind::kNull) return call;
+    Syntax converted = Cast(call, call.target, name.offset);
+    converted.text = "try_cast";
+    return converted;
   }
 
   void PlainArguments(Syntax& call) {
     call.distinct = tokens_.Accept("distinct");
     if (tokens_.Peek().Is("*")) return AddArgument(call, {.kind = Kind::kStar, .offset = tokens_.Next().offset});
     if (tokens_.Peek().Is(")")) return;
-    const bool substring = call.text == "substring";
+    const bool substring = call.text == "substring" || call.text == "overlay";
     do {
       AddArgument(call, Expression());
-    } while (tokens_.Accept(",") || (substring && (tokens_.Accept("from") || tokens_.Accept("for"))));
+    } while (tokens_.Accept(",") ||
+             (substring && (tokens_.Accept("placing") || tokens_.Accept("from") || tokens_.Accept("for"))));
+    if (call.text == "json_value" && tokens_.Accept("returning")) call.target = ParseType(tokens_);
     if ((call.text == "floor" || call.text == "ceil") && tokens_.Accept("to")) {
       call = Call(call.text == "floor" ? "date_trunc" : "date_ceil", call.offset, Unit(), std::move(call.arguments[0]));
     }
@@ -290,6 +330,13 @@ class Parser {
       AddArgument(call, Expression());
     } else if (call.text == "trim") {
       TrimArguments(call);
+    } else if (call.text == "json_object" && !tokens_.Peek().Is(")")) {
+      do {
+        if (tokens_.Peek().Is("key") && !tokens_.Peek(1).Is("value")) tokens_.Next();
+        AddArgument(call, Expression());
+        if (!tokens_.Accept(":") && !tokens_.Accept(",")) tokens_.Expect("value");
+        AddArgument(call, Expression());
+      } while (tokens_.Accept(","));
     } else {
       return false;
     }
@@ -312,12 +359,12 @@ class Parser {
   }
 
   Tokens& tokens_;
-  int nesting_ = 0;
+  QueryHooks* hooks_;
 };
 
 }  // namespace
 
-Syntax ParseExpression(Tokens& tokens) { return Parser(tokens).Expression(); }
+Syntax ParseExpression(Tokens& tokens, QueryHooks* hooks) { return Parser(tokens, hooks).Expression(); }
 
 Syntax ParseExpression(std::string_view text) {
   Tokens tokens(text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,9 +9,6 @@
 #include "runtime/expr/tokens.h"
 
 namespace weir {
-
-/// How deep an expression may nest. Chains of AND, OR and IN do not nest.
-constexpr int kMaxExpressionDepth = 200;
 
 /// An expression as written. Operators and special forms are calls too: `a + b` calls "+".
 struct Syntax {
@@ -27,12 +25,27 @@ struct Syntax {
   bool distinct = false;
   std::vector<Syntax> filter;
   int depth = 1;
+  /// The bytes of the text that it stands for, where it is a whole expression or an operand of AND or OR.
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  /// For a subquery, or a call with OVER: the number that the QueryHooks gave it.
+  std::optional<std::size_t> attachment;
 
   bool IsCall(std::string_view function) const { return kind == Kind::kCall && text == function; }
 };
 
+/// Reads the parts of an expression that only a whole query can have, and returns a number for each.
+class QueryHooks {
+ public:
+  virtual ~QueryHooks() = default;
+  /// After an opening bracket. It becomes a call of "subquery", "exists" or "in subquery".
+  virtual std::size_t ReadSubquery() = 0;
+  /// After OVER.
+  virtual std::size_t ReadWindow() = 0;
+};
+
 /// Reads one expression, and leaves the tokens after it. Throws a TextError.
-Syntax ParseExpression(Tokens& tokens);
+Syntax ParseExpression(Tokens& tokens, QueryHooks* hooks = nullptr);
 
 /// Reads a text that is one expression.
 Syntax ParseExpression(std::string_view text);

@@ -14,6 +14,8 @@ class Lexer {
  public:
   explicit Lexer(std::string_view text) : text_(text) {}
 
+  std::size_t at() const { return at_; }
+
   Token Next() {
     SkipSpaceAndComments();
     const std::size_t start = at_;
@@ -40,13 +42,16 @@ class Lexer {
   char Char(std::size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   bool At(std::string_view prefix) const { return text_.substr(at_).starts_with(prefix); }
 
+  // Of all hints, only this one changes what a query means. The others stay comments.
+  bool AtOptionsHint() const { return At("/*+") && AsciiLower(Trim(text_.substr(at_ + 3, 40))).starts_with("options"); }
+
   void SkipSpaceAndComments() {
     while (true) {
       if (IsSpace(Char())) {
         ++at_;
       } else if (At("--")) {
         at_ = std::min(text_.find('\n', at_), text_.size());
-      } else if (At("/*")) {
+      } else if (At("/*") && !AtOptionsHint()) {
         const std::size_t end = text_.find("*/", at_ + 2);
         if (end == std::string_view::npos) throw TextError(at_, "this comment is never closed; end it with */");
         at_ = end + 2;
@@ -89,9 +94,11 @@ class Lexer {
   void SkipSymbol() {
     if (At("==")) throw TextError(at_, "write = to compare, not ==");
     if (At("&&")) throw TextError(at_, "write AND, not &&");
-    if (At("<=") || At(">=") || At("<>") || At("!=") || At("||") || At("=>")) {
+    if (At("/*+")) {
+      at_ += 3;
+    } else if (At("<=") || At(">=") || At("<>") || At("!=") || At("||") || At("=>")) {
       at_ += 2;
-    } else if (std::string_view("+-*/%=<>(),.[];").find(Char()) != std::string_view::npos) {
+    } else if (std::string_view("+-*/%=<>(),.[];{}?:|").find(Char()) != std::string_view::npos) {
       ++at_;
     } else {
       throw TextError(at_, fmt::format("unexpected character {}", Quote(text_.substr(at_, 1))));
@@ -108,11 +115,22 @@ bool Token::Is(std::string_view spelling) const {
   return (kind == Kind::kWord || kind == Kind::kSymbol) && EqualsIgnoringCase(text, spelling);
 }
 
-Tokens::Tokens(std::string_view text) {
+Tokens::Tokens(std::string_view text, bool in_query) : in_query_(in_query) {
   Lexer lexer(text);
   do {
     tokens_.push_back(lexer.Next());
+    tokens_.back().end = lexer.at();
   } while (tokens_.back().kind != Token::Kind::kEnd);
+}
+
+void FailTooDeep(std::size_t offset) {
+  throw TextError(offset, fmt::format("the expression nests deeper than the limit of {} levels", kMaxExpressionDepth));
+}
+
+void Tokens::EditStrings(const std::function<void(Token&)>& edit) {
+  for (Token& token : tokens_) {
+    if (token.kind == Token::Kind::kString) edit(token);
+  }
 }
 
 const Token& Tokens::Peek(std::size_t ahead) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }

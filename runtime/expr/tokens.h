@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,11 @@ class TextError : public Error {
   std::size_t offset_;
 };
 
+/// How deep an expression may nest. Chains of AND, OR and IN do not nest.
+constexpr int kMaxExpressionDepth = 200;
+
+[[noreturn]] void FailTooDeep(std::size_t offset);
+
 struct Token {
   enum class Kind { kWord, kQuotedName, kString, kNumber, kSymbol, kEnd };
 
@@ -25,6 +31,7 @@ struct Token {
   /// Without quotes and escapes.
   std::string text;
   std::size_t offset = 0;
+  std::size_t end = 0;
 
   /// Whether this is the symbol `spelling`, or that word in any case.
   bool Is(std::string_view spelling) const;
@@ -34,7 +41,10 @@ struct Token {
 /// SQL text as tokens, for a parser to consume. Every failure is a TextError.
 class Tokens {
  public:
-  explicit Tokens(std::string_view text);
+  /// `in_query` is for whole statements, where Flink's defaults hold.
+  explicit Tokens(std::string_view text, bool in_query = false);
+
+  bool in_query() const { return in_query_; }
 
   /// Past the last token, the end.
   const Token& Peek(std::size_t ahead = 0) const;
@@ -47,12 +57,29 @@ class Tokens {
   int ExpectInteger(int least, int most, std::string_view what);
   void ExpectEnd() const;
 
+  /// Where the last token that was consumed ends.
+  std::size_t ConsumedEnd() const { return next_ == 0 ? 0 : tokens_[std::min(next_, tokens_.size()) - 1].end; }
+
+  /// Lets each text in quotes be rewritten before it is parsed.
+  void EditStrings(const std::function<void(Token&)>& edit);
+
+  /// Runs `parse` one level deeper. All parsers of one text share the limit, so that none overflows the stack.
+  template <typename Parse>
+  auto Nested(Parse parse) {
+    if (++nesting_ > kMaxExpressionDepth) FailTooDeep(Peek().offset);
+    auto parsed = parse();
+    --nesting_;
+    return parsed;
+  }
+
   /// "expected <what>, but found <the next token>"
   [[noreturn]] void FailExpecting(std::string_view what) const;
 
  private:
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
+  int nesting_ = 0;
+  bool in_query_;
 };
 
 }  // namespace weir

@@ -52,11 +52,12 @@ Type ParseRowType(Tokens& tokens, int depth) {
   return Type::Row(std::move(fields));
 }
 
-Type ParseNested(Tokens& tokens, int depth) {
+Type ParseBare(Tokens& tokens, int depth) {
   const Token& word = tokens.ExpectName("a type");
   if (depth > kMaxTypeDepth)
     throw TextError(word.offset, fmt::format("types nest deeper than the limit of {} levels", kMaxTypeDepth));
-  if (word.Is("decimal") || word.Is("numeric")) return ParseDecimalType(tokens);
+  if (word.Is("decimal") || word.Is("numeric"))
+    return tokens.Peek().Is("(") || !tokens.in_query() ? ParseDecimalType(tokens) : Type::Decimal(10, 0);
   if (word.Is("row")) return ParseRowType(tokens, depth);
   if (word.Is("array") || word.Is("map")) {
     tokens.Expect("<");
@@ -83,7 +84,20 @@ Type ParseNested(Tokens& tokens, int depth) {
     tokens.ExpectInteger(0, INT32_MAX, "a length");
     tokens.Expect(")");
   }
+  if (word.Is("timestamp") && (tokens.Peek(1).Is("local") || tokens.Peek(1).Is("time")) &&
+      (tokens.Accept("with") || tokens.Accept("without"))) {
+    tokens.Accept("local");
+    tokens.Expect("time");
+    tokens.Expect("zone");
+  }
   return found->second;
+}
+
+// Every type is nullable, whatever is declared.
+Type ParseNested(Tokens& tokens, int depth) {
+  Type type = ParseBare(tokens, depth);
+  if (tokens.Peek(1).Is("null") && tokens.Accept("not")) tokens.Next();
+  return type;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ namespace weir {
 InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
     : network_(network), merger_(channels.size()) {
   for (std::size_t i = 0; i < channels.size(); ++i) {
+    ++open_channels_[channels[i].input];
     channels_[channels[i]] = {.index = i, .most_credits = MostCredits(plan.TasksOf(plan.SendingStage(channels[i])))};
   }
 }
@@ -20,7 +21,9 @@ std::optional<InputGate::Event> InputGate::Next(Instant now) {
     }
     Repay(channel, delivery, now);
     if (const auto* progress = std::get_if<Progress>(&delivery.message)) {
-      if (const std::optional<Progress> merged = Merge(channel, *progress)) return Event{0, *merged};
+      const bool ends_input = progress->watermark == kEndOfTime && --open_channels_[delivery.channel.input] == 0;
+      const std::optional<Progress> merged = Merge(channel, *progress);
+      if (merged || ends_input) return Event{delivery.channel.input, merged.value_or(merger_.merged()), ends_input};
     } else if (std::holds_alternative<Batch>(delivery.message) || Align(channel)) {
       return Event{delivery.channel.input, std::move(delivery.message)};
     }

@@ -17,6 +17,8 @@ class InputGate {
     /// For a batch, which of the node's inputs it came by.
     std::size_t input;
     Message message;
+    /// With progress: all channels of that input have now ended.
+    bool ends_input = false;
   };
 
   InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network);
@@ -46,6 +48,7 @@ class InputGate {
   std::deque<Delivery> after_barrier_;
   std::size_t at_barrier_ = 0;
   std::size_t ended_ = 0;
+  std::map<std::uint32_t, std::size_t> open_channels_;  // By input.
   WatermarkMerger merger_;
 };
 

@@ -30,6 +30,9 @@ class Operator {
   /// The input has come this far. kEndOfTime means that no row follows.
   virtual void Advance(Progress progress) { context().Advance(progress); }
 
+  /// For the head of a stage: no row follows on this input. It is said again after each restart.
+  virtual void EndInput(std::size_t /*input*/) {}
+
   /// Emits about one batch. Only the head of a stage is asked, and it gets no input until it is done.
   virtual Step Work() { return Step::kDone; }
 

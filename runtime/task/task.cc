@@ -184,6 +184,7 @@ bool Task::RunStep() {
   if (const auto* batch = std::get_if<Batch>(&event->message)) {
     head().Process(event->input, *batch);
   } else if (const auto* progress = std::get_if<Progress>(&event->message)) {
+    if (event->ends_input) head().EndInput(event->input);
     head().Advance(*progress);
   } else {
     barrier_ = std::get<Barrier>(event->message);

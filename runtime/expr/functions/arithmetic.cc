@@ -180,9 +180,9 @@ void AddArithmetic(FunctionTable& table) {
   table["-"] = Resolve<Operation::kSubtract>;
   table["*"] = Resolve<Operation::kMultiply>;
   table["/"] = Resolve<Operation::kDivide>;
-  table["%"] = table["mod"] = Resolve<Operation::kRemainder>;
+  table.Define("mod(a, b)", "The remainder, with the sign of `a`.", {"%"}) = Resolve<Operation::kRemainder>;
   table["negate"] = SignChange([](auto) { return true; });
-  table["abs"] = SignChange([](auto value) { return value < decltype(value){0}; });
+  table.Define("abs(x)", "Without its sign.") = SignChange([](auto value) { return value < decltype(value){0}; });
 }
 
 }  // namespace weir

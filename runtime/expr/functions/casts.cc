@@ -98,6 +98,34 @@ Column TimestampToDate(const Call& call) {
       call, [&](std::size_t row) { return static_cast<std::int32_t>(FloorDiv(call[0].Get<Micros>(row), kDay)); });
 }
 
+Kernel CastKernel(const Type& from, const Type& to);
+
+// Part by part. The fields of a row go by their order, not by their names.
+Kernel NestedCast(const Type& from, const Type& to) {
+  std::vector<Kernel> parts;
+  for (std::size_t i = 0; i < to.children().size(); ++i)
+    parts.push_back(CastKernel(from.children()[i].type, to.children()[i].type));
+  return [parts](const Call& call) {
+    std::vector<Column> converted;
+    std::map<std::uint32_t, std::string> failures;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const ColumnPtr part(call.arguments[0], &call[0].child(i));
+      RowErrors errors;
+      converted.push_back(parts[i]({{&part, 1}, part->size(), call.result.children()[i].type, call.now, errors}));
+      for (RowError& error : errors) failures.emplace(error.row, std::move(error.reason));
+    }
+    const bool is_row = call.result.kind() == TypeKind::kRow;
+    return MapPresent(call, [&](std::size_t row, Column& out) {
+      const std::uint32_t first = is_row ? row : call[0].Offset(row);
+      const std::uint32_t end = is_row ? row + 1 : call[0].Offset(row + 1);
+      if (const auto failure = failures.lower_bound(first); failure != failures.end() && failure->first < end)
+        return call.Fail(row, failure->second);
+      for (std::size_t i = 0; i < converted.size(); ++i) out.child(i).AppendRange(converted[i], first, end - first);
+      out.CloseNested();
+    });
+  };
+}
+
 Kernel CastKernel(const Type& from, const Type& to) {
   if (from == to) return [](const Call& call) { return call[0]; };
   if (from == TypeKind::kNull) return [](const Call& call) { return MapPresent(call, [](std::size_t, Column&) {}); };
@@ -106,6 +134,8 @@ Kernel CastKernel(const Type& from, const Type& to) {
   if (from == TypeKind::kString && to != TypeKind::kNull && to.kind() < TypeKind::kInterval) return FromText;
   if (IsExact(from) && (IsExact(to) || to == TypeKind::kDouble)) return FromExact;
   if (from == TypeKind::kDouble && IsExact(to)) return FromDouble;
+  if (from.IsNested() && from.kind() == to.kind() && from.children().size() == to.children().size())
+    return NestedCast(from, to);
   if (from == TypeKind::kDate && to == TypeKind::kTimestamp) return DateToTimestamp;
   if (from == TypeKind::kTimestamp && to == TypeKind::kDate) return TimestampToDate;
   const char* advice = from.IsNumeric() && to == TypeKind::kTimestamp

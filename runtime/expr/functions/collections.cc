@@ -92,9 +92,9 @@ Overload ResolveContains(const Signature& signature) {
 void AddCollectionFunctions(FunctionTable& table) {
   table["."] = ResolveField;
   table["[]"] = ResolveElement;
-  table["array"] = ResolveArray;
-  table["cardinality"] = ResolveCardinality;
-  table["array_contains"] = ResolveContains;
+  table.Define("array[a, b, ...]", "An array.") = ResolveArray;
+  table.Define("cardinality(collection)", "The elements of an array or a map.") = ResolveCardinality;
+  table.Define("array_contains(array, x)", "Whether it does.") = ResolveContains;
 }
 
 }  // namespace weir

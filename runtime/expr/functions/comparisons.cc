@@ -137,12 +137,12 @@ void AddComparisons(FunctionTable& table) {
   };
   table["between"] = [](const Signature& signature) { return OverCommonType(signature, TypeKind::kBoolean, Between); };
   table["in"] = [](const Signature& signature) { return OverCommonType(signature, TypeKind::kBoolean, In); };
-  table["nullif"] = [](const Signature& signature) {
+  table.Define("nullif(a, b)", "NULL if they are equal, and else `a`.") = [](const Signature& signature) {
     signature.RequireCount(2, 2);
     return OverCommonType(signature, std::nullopt, NullIf);
   };
-  table["greatest"] = ResolveExtreme<true>;
-  table["least"] = ResolveExtreme<false>;
+  table.Define("greatest(a, b, ...)", "NULL if any is.") = ResolveExtreme<true>;
+  table.Define("least(a, b, ...)", "NULL if any is.") = ResolveExtreme<false>;
 }
 
 }  // namespace weir

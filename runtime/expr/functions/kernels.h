@@ -8,6 +8,9 @@
 namespace weir {
 
 void AddArithmetic(FunctionTable& table);
+void AddArrayFunctions(FunctionTable& table);
+void AddEncodingFunctions(FunctionTable& table);
+void AddJsonFunctions(FunctionTable& table);
 void AddCasts(FunctionTable& table);
 void AddCollectionFunctions(FunctionTable& table);
 void AddComparisons(FunctionTable& table);

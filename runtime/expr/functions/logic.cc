@@ -124,11 +124,11 @@ void AddLogic(FunctionTable& table) {
                     TestKernel([](const Column& column, std::size_t row) { return column.IsNull(row); })};
   };
   table["case"] = ResolveCase;
-  table["if"] = [](const Signature& signature) {
+  table.Define("if(condition, a, b)", "`a` if the condition is true, and else `b`.") = [](const Signature& signature) {
     signature.RequireCount(3, 3);
     return ResolveCase(signature);
   };
-  table["coalesce"] = table["ifnull"] = ResolveCoalesce;
+  table.Define("coalesce(a, b, ...)", "The first that is not NULL.", {"ifnull"}) = ResolveCoalesce;
 }
 
 }  // namespace weir

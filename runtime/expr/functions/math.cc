@@ -91,34 +91,52 @@ Resolver OfDouble(double (*function)(double)) {
 }  // namespace
 
 void AddMathFunctions(FunctionTable& table) {
-  table["round"] = Rounder(Direction::kNearest, 2);
-  table["truncate"] = Rounder(Direction::kTowardZero, 2);
-  table["floor"] = Rounder(Direction::kDown, 1);
-  table["ceil"] = table["ceiling"] = Rounder(Direction::kUp, 1);
-  table["sqrt"] = OfDouble(::sqrt);
-  table["exp"] = OfDouble(::exp);
-  table["ln"] = OfDouble(::log);
-  table["log10"] = OfDouble(::log10);
-  table["log2"] = OfDouble(::log2);
-  table["sin"] = OfDouble(::sin);
-  table["cos"] = OfDouble(::cos);
-  table["tan"] = OfDouble(::tan);
-  table["asin"] = OfDouble(::asin);
-  table["acos"] = OfDouble(::acos);
-  table["atan"] = OfDouble(::atan);
-  table["radians"] = OfDouble([](double degrees) { return degrees / 180 * std::numbers::pi; });
-  table["degrees"] = OfDouble([](double radians) { return radians / std::numbers::pi * 180; });
-  table["power"] = table["pow"] = RowFunction(
+  table.Define("round(x[, places])", "Rounds half away from zero.") = Rounder(Direction::kNearest, 2);
+  table.Define("truncate(x[, places])", "Rounds toward zero.") = Rounder(Direction::kTowardZero, 2);
+  table.Define("floor(x)", "Rounds down. `floor(ts TO unit)` does so with a time.") = Rounder(Direction::kDown, 1);
+  table.Define("ceil(x)", "Rounds up. `ceil(ts TO unit)` does so with a time.", {"ceiling"}) =
+      Rounder(Direction::kUp, 1);
+  table.Define("sqrt(x)", "The square root.") = OfDouble(::sqrt);
+  table.Define("exp(x)", "e to the power of `x`.") = OfDouble(::exp);
+  table.Define("ln(x)", "The natural logarithm.") = OfDouble(::log);
+  table.Define("log10(x)", "The logarithm to base 10.") = OfDouble(::log10);
+  table.Define("log2(x)", "The logarithm to base 2.") = OfDouble(::log2);
+  table.Define("sin(x)", "The sine, of radians.") = OfDouble(::sin);
+  table.Define("cos(x)", "The cosine.") = OfDouble(::cos);
+  table.Define("tan(x)", "The tangent.") = OfDouble(::tan);
+  table.Define("asin(x)", "The inverse sine.") = OfDouble(::asin);
+  table.Define("acos(x)", "The inverse cosine.") = OfDouble(::acos);
+  table.Define("atan(x)", "The inverse tangent.") = OfDouble(::atan);
+  table.Define("sinh(x)", "The hyperbolic sine.") = OfDouble(::sinh);
+  table.Define("cosh(x)", "The hyperbolic cosine.") = OfDouble(::cosh);
+  table.Define("tanh(x)", "The hyperbolic tangent.") = OfDouble(::tanh);
+  table.Define("cot(x)", "The cotangent.") = OfDouble([](double x) { return 1 / std::tan(x); });
+  table.Define("atan2(y, x)", "The angle of a point.") = RowFunction(
+      {TypeKind::kDouble, TypeKind::kDouble}, 0, TypeKind::kDouble, [](const Call& call, std::size_t row, Column& out) {
+        out.Append(std::atan2(call[0].Get<double>(row), call[1].Get<double>(row)));
+      });
+  table.Define("log([base, ]x)", "The logarithm, by default the natural one.") = RowFunction(
+      {TypeKind::kDouble, TypeKind::kDouble}, 1, TypeKind::kDouble, [](const Call& call, std::size_t row, Column& out) {
+        out.Append(std::log(call.arguments.back()->Get<double>(row)) /
+                   (call.arguments.size() > 1 ? std::log(call[0].Get<double>(row)) : 1));
+      });
+  table.Define("e()", "2.71828...") =
+      RowFunction({}, 0, TypeKind::kDouble, [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::e); });
+  table.Define("radians(degrees)", "An angle in radians.") =
+      OfDouble([](double degrees) { return degrees / 180 * std::numbers::pi; });
+  table.Define("degrees(radians)", "An angle in degrees.") =
+      OfDouble([](double radians) { return radians / std::numbers::pi * 180; });
+  table.Define("power(x, y)", "`x` to the power of `y`, as a double.", {"pow"}) = RowFunction(
       {TypeKind::kDouble, TypeKind::kDouble}, 0, TypeKind::kDouble, [](const Call& call, std::size_t row, Column& out) {
         AppendFinite(call, row, std::pow(call[0].Get<double>(row), call[1].Get<double>(row)), out);
       });
-  table["sign"] =
+  table.Define("sign(x)", "-1, 0 or 1.") =
       RowFunction({TypeKind::kDouble}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
         const auto value = call[0].Get<double>(row);
         out.Append<std::int32_t>(value > 0 ? 1 : value < 0 ? -1 : 0);
       });
-  table["pi"] = RowFunction({}, 0, TypeKind::kDouble,
-                            [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::pi); });
+  table.Define("pi()", "3.14159...") = RowFunction(
+      {}, 0, TypeKind::kDouble, [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::pi); });
 }
 
 }  // namespace weir

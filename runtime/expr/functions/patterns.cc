@@ -139,13 +139,22 @@ Resolver Regexp(const std::vector<Type>& parameters, std::size_t optional, const
 void AddPatternFunctions(FunctionTable& table) {
   const Type text = TypeKind::kString;
   table["like"] = ResolveLike;
-  table["regexp"] = Regexp({text, text}, 0, TypeKind::kBoolean,
-                           [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
-                             out.Append<Boolean>(RE2::PartialMatch(Piece(call[0].GetString(row)), pattern));
-                           });
-  table["regexp_extract"] = Regexp({text, text, TypeKind::kBigInt}, 1, text, Extract);
-  table["regexp_extract_all"] = Regexp({text, text, TypeKind::kBigInt}, 0, Type::Array(text), ExtractAll);
-  table["regexp_replace"] = Regexp({text, text, text}, 0, text, Replace);
+  table.Define("regexp(s, pattern)", "Whether the pattern is found.") = Regexp(
+      {text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+        out.Append<Boolean>(RE2::PartialMatch(Piece(call[0].GetString(row)), pattern));
+      });
+  table.Define("regexp_extract(s, pattern[, group])", "The first match, or a group of it.") =
+      Regexp({text, text, TypeKind::kBigInt}, 1, text, Extract);
+  table.Define("regexp_extract_all(s, pattern, group)", "An array with that group of each match.") =
+      Regexp({text, text, TypeKind::kBigInt}, 0, Type::Array(text), ExtractAll);
+  table.Define("regexp_count(s, pattern)", "How often the pattern is found.") =
+      Regexp({text, text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+        std::int32_t count = 0;
+        ForEachMatch(call[0].GetString(row), pattern, [&](const auto&) { return ++count < INT32_MAX; });
+        out.Append(count);
+      });
+  table.Define("regexp_replace(s, pattern, replacement)", "`$1` in the replacement is the first group.") =
+      Regexp({text, text, text}, 0, text, Replace);
 }
 
 }  // namespace weir

@@ -206,39 +206,69 @@ Resolver Digest(const EVP_MD* (*algorithm)()) {
 void AddStringFunctions(FunctionTable& table) {
   const Type text = TypeKind::kString;
   const Type number = TypeKind::kBigInt;
-  table["||"] = table["concat"] = Joiner(Concat);
-  table["concat_ws"] = Joiner(ConcatWithSeparator);
-  table["upper"] = RowFunction({text}, 0, text, ChangeCase<true>);
-  table["lower"] = RowFunction({text}, 0, text, ChangeCase<false>);
-  table["trim"] = RowFunction({text, text}, 1, text, TrimCharacters<true, true>);
-  table["ltrim"] = RowFunction({text, text}, 1, text, TrimCharacters<true, false>);
-  table["rtrim"] = RowFunction({text, text}, 1, text, TrimCharacters<false, true>);
-  table["substring"] = table["substr"] = RowFunction({text, number, number}, 1, text, Substring);
-  table["lpad"] = RowFunction({text, number, text}, 1, text, Pad<true>);
-  table["rpad"] = RowFunction({text, number, text}, 1, text, Pad<false>);
-  table["repeat"] = RowFunction({text, number}, 0, text, RepeatText);
-  table["replace"] = RowFunction({text, text, text}, 0, text, Replace);
-  table["reverse"] = RowFunction({text}, 0, text, Reverse);
-  table["position"] = table["locate"] = RowFunction({text, text, number}, 1, TypeKind::kInt, Locate);
-  table["split"] = RowFunction({text, text}, 0, Type::Array(text), Split);
-  table["split_index"] = RowFunction({text, text, number}, 0, text, SplitIndex);
-  table["md5"] = Digest(EVP_md5);
-  table["sha256"] = Digest(EVP_sha256);
-  table["length"] = table["char_length"] = table["character_length"] =
+  table.Define("concat(a, b, ...)", "Joins texts. NULL if any is.", {"||"}) = Joiner(Concat);
+  table.Define("concat_ws(separator, a, ...)", "Joins those that are not NULL.") = Joiner(ConcatWithSeparator);
+  table.Define("upper(s)", "In upper case.") = RowFunction({text}, 0, text, ChangeCase<true>);
+  table.Define("lower(s)", "In lower case.") = RowFunction({text}, 0, text, ChangeCase<false>);
+  table.Define(
+      "trim(s[, characters])",
+      "Without spaces, or those characters, at its ends. Also `trim([BOTH, LEADING or TRAILING] characters FROM s)`.") =
+      RowFunction({text, text}, 1, text, TrimCharacters<true, true>);
+  table.Define("ltrim(s[, characters])", "The same at its start.") =
+      RowFunction({text, text}, 1, text, TrimCharacters<true, false>);
+  table.Define("rtrim(s[, characters])", "The same at its end.") =
+      RowFunction({text, text}, 1, text, TrimCharacters<false, true>);
+  table.Define("substring(s, from[, length])", "Also with `FROM` and `FOR`.", {"substr"}) =
+      RowFunction({text, number, number}, 1, text, Substring);
+  table.Define("lpad(s, length[, padding])", "Padded at its start, or cut, to a length.") =
+      RowFunction({text, number, text}, 1, text, Pad<true>);
+  table.Define("rpad(s, length[, padding])", "Padded at its end, or cut, to a length.") =
+      RowFunction({text, number, text}, 1, text, Pad<false>);
+  table.Define("repeat(s, n)", "`n` times over.") = RowFunction({text, number}, 0, text, RepeatText);
+  table.Define("replace(s, old, new)", "With every `old` replaced.") =
+      RowFunction({text, text, text}, 0, text, Replace);
+  table.Define("reverse(s)", "Backward.") = RowFunction({text}, 0, text, Reverse);
+  table.Define("position(part IN s)", "Where the part first is, or 0. Also `locate(part, s[, from])`.", {"locate"}) =
+      RowFunction({text, text, number}, 1, TypeKind::kInt, Locate);
+  table.Define("split(s, separator)", "An array of the parts.") =
+      RowFunction({text, text}, 0, Type::Array(text), Split);
+  table.Define("split_index(s, separator, n)", "One part, counted from 0.") =
+      RowFunction({text, text, number}, 0, text, SplitIndex);
+  table.Define("md5(s)", "The hash, in hexadecimal.") = Digest(EVP_md5);
+  table.Define("sha256(s)", "The hash, in hexadecimal.") = Digest(EVP_sha256);
+  table.Define("sha1(s)", "The hash, in hexadecimal.") = Digest(EVP_sha1);
+  table.Define("sha512(s)", "The hash, in hexadecimal.") = Digest(EVP_sha512);
+  table.Define("instr(s, part)", "Where the part first is, or 0.") =
+      RowFunction({text, text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
+        const std::array swapped{call.arguments[1], call.arguments[0]};
+        Locate({swapped, call.rows, call.result, call.now, call.errors}, row, out);
+      });
+  table.Define("overlay(s PLACING part FROM n [FOR length])", "With the part in place of those characters.") =
+      RowFunction({text, text, number, number}, 1, text, [](const Call& call, std::size_t row, Column& out) {
+        const Text whole = call[0].GetString(row);
+        const Text start = FirstCharacters(whole, std::max<std::int64_t>(NumberAt(call, 2, row), 1) - 1);
+        const Text rest =
+            AfterCharacters(whole.substr(start.size()),
+                            call.arguments.size() > 3 ? NumberAt(call, 3, row) : Length(call[1].GetString(row)));
+        out.Append(std::string(start).append(call[1].GetString(row)).append(rest));
+      });
+  table.Define("length(s)", "Its characters.", {"char_length", "character_length"}) =
       RowFunction({text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
         out.Append(static_cast<std::int32_t>(Length(call[0].GetString(row))));
       });
-  table["left"] = RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
-    out.Append(FirstCharacters(call[0].GetString(row), NumberAt(call, 1, row)));
-  });
-  table["right"] = RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
-    out.Append(AfterCharacters(call[0].GetString(row), Length(call[0].GetString(row)) - NumberAt(call, 1, row)));
-  });
-  table["starts_with"] = table["startswith"] =
+  table.Define("left(s, n)", "Its first characters.") =
+      RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
+        out.Append(FirstCharacters(call[0].GetString(row), NumberAt(call, 1, row)));
+      });
+  table.Define("right(s, n)", "Its last characters.") =
+      RowFunction({text, number}, 0, text, [](const Call& call, std::size_t row, Column& out) {
+        out.Append(AfterCharacters(call[0].GetString(row), Length(call[0].GetString(row)) - NumberAt(call, 1, row)));
+      });
+  table.Define("starts_with(s, start)", "Whether it does.", {"startswith"}) =
       RowFunction({text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, Column& out) {
         out.Append<Boolean>(call[0].GetString(row).starts_with(call[1].GetString(row)));
       });
-  table["ends_with"] = table["endswith"] =
+  table.Define("ends_with(s, end)", "Whether it does.", {"endswith"}) =
       RowFunction({text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, Column& out) {
         out.Append<Boolean>(call[0].GetString(row).ends_with(call[1].GetString(row)));
       });

@@ -84,26 +84,88 @@ Overload ResolveToTimestamp(const Signature& signature) {
 }
 
 void FromEpoch(const Call& call, std::size_t row, Column& out) {
-  const auto digits = call[1].Get<std::int64_t>(row);
+  const std::int64_t digits = call.arguments.size() > 1 ? call[1].Get<std::int64_t>(row) : 3;
   if (digits < 0 || digits > 6)
     return call.Fail(row, "the precision must be from 0, for seconds, to 6, for microseconds");
   AppendTime(call, row, call[0].Get<std::int64_t>(row) * PowerOfTen(static_cast<int>(6 - digits)), out);
+}
+
+constexpr std::string_view kPlainPattern = "yyyy-MM-dd HH:mm:ss";
+
+// What another function gives, as `append(time, result)` makes it.
+template <typename Append>
+Resolver ThenOfTime(const Resolver& inner, const Type& result, Append append) {
+  return [=](const Signature& signature) {
+    Overload overload = inner(signature);
+    overload.result = result;
+    overload.kernel = [times_of = overload.kernel, append](const Call& call) {
+      const Column times = times_of({call.arguments, call.rows, kTimestamp, call.now, call.errors});
+      return MapPresent(call, [&](std::size_t row, Column& out) {
+        if (!times.IsNull(row)) append(times.Get<Micros>(row), out);
+      });
+    };
+    return overload;
+  };
+}
+
+Overload ResolveFromUnixTime(const Signature& signature) {
+  const bool has_pattern = signature.Match({kNumber, kText}, 1).size() > 1;
+  const DatePattern pattern(has_pattern ? signature.ConstantText(1, "its pattern") : std::string(kPlainPattern));
+  return RowFunction({kNumber, kText}, 1, kText, [=](const Call& call, std::size_t row, Column& out) {
+    Column time(kTimestamp);
+    AppendTime(call, row, Int128{call[0].Get<std::int64_t>(row)} * kSecond, time);
+    std::string text;
+    if (time.size() > 0) pattern.Append(text, time.Get<Micros>(0));
+    out.Append(text);
+  })(signature);
+}
+
+void ConvertZone(const Call& call, std::size_t row, Column& out) {
+  static const DatePattern pattern{std::string(kPlainPattern)};
+  try {
+    const std::optional<Micros> time =
+        ParseIsoTimestamp(call[0].GetString(row), TimeZone::Named(std::string(call[1].GetString(row))));
+    if (!time) return call.Fail(row, Show(call[0], row) + " is not a time");
+    std::string text;
+    pattern.Append(text, TimeZone::Named(std::string(call[2].GetString(row))).ToLocal(*time));
+    out.Append(text);
+  } catch (const Error& error) {
+    call.Fail(row, error.what());
+  }
 }
 
 }  // namespace
 
 void AddTimeFunctions(FunctionTable& table) {
   table["interval"] = ResolveInterval;
-  table["extract"] = ResolveExtract;
-  for (const std::string part : {"year", "quarter", "month", "week", "day", "hour", "minute", "second"})
-    table[part] = Extractor({kTimestamp}, part);
-  table["dayofmonth"] = table["day"];
-  table["dayofweek"] = Extractor({kTimestamp}, "dow");
-  table["dayofyear"] = Extractor({kTimestamp}, "doy");
-  table["date_format"] = ResolveDateFormat;
-  table["to_timestamp"] = ResolveToTimestamp;
-  table["to_timestamp_ltz"] = RowFunction({kNumber, kNumber}, 0, kTimestamp, FromEpoch);
-  table["date_trunc"] =
+  table.Define("extract(unit FROM ts)", "A part of a time, or `epoch`, `isodow`, `millisecond` or `microsecond`.") =
+      ResolveExtract;
+  for (const std::string part : {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}) {
+    table.Define(part + "(ts)", "That part of a time.",
+                 part == "day" ? std::vector<std::string>{"dayofmonth"} : std::vector<std::string>()) =
+        Extractor({kTimestamp}, part);
+  }
+  table.Define("dayofweek(ts)", "Sunday is 1.") = Extractor({kTimestamp}, "dow");
+  table.Define("dayofyear(ts)", "From 1.") = Extractor({kTimestamp}, "doy");
+  table.Define("date_format(ts, pattern[, zone])", "As text, by a pattern such as `'yyyy-MM-dd HH:mm'`.") =
+      ResolveDateFormat;
+  table.Define("to_timestamp(s[, pattern])", "From ISO 8601, or by a pattern.") = ResolveToTimestamp;
+  table.Define("to_timestamp_ltz(number[, precision])",
+               "From seconds (0), milliseconds (3, the default) or microseconds (6) since 1970.") =
+      RowFunction({kNumber, kNumber}, 1, kTimestamp, FromEpoch);
+  table.Define("to_date(s[, pattern])", "From ISO 8601, or by a pattern.") =
+      ThenOfTime(ResolveToTimestamp, TypeKind::kDate,
+                 [](Micros time, Column& out) { out.Append(static_cast<std::int32_t>(FloorDiv(time, kDay))); });
+  table.Define("unix_timestamp([s[, pattern]])", "The seconds since 1970, now or of a text.") = ThenOfTime(
+      [](const Signature& signature) {
+        return signature.types.empty() ? (*Functions().Find("now"))(signature) : ResolveToTimestamp(signature);
+      },
+      kNumber, [](Micros time, Column& out) { out.Append(FloorDiv(time, kSecond)); });
+  table.Define("from_unixtime(seconds[, pattern])", "As text, by default `'yyyy-MM-dd HH:mm:ss'`.") =
+      ResolveFromUnixTime;
+  table.Define("convert_tz(s, from, to)", "A local time in one zone as one in another, both as text.") =
+      RowFunction({kText, kText, kText}, 0, kText, ConvertZone);
+  table.Define("date_trunc('unit', ts)", "The start of that unit. Weeks start on Monday.") =
       OfUnit({kText, kTimestamp}, kTimestamp, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
         AppendTime(call, row, unit.Floor(call[1].Get<Micros>(row)), out);
       });
@@ -112,21 +174,22 @@ void AddTimeFunctions(FunctionTable& table) {
         const auto time = call[1].Get<Micros>(row);
         AppendTime(call, row, unit.Floor(time) == time ? time : unit.Add(unit.Floor(time), 1), out);
       });
-  table["timestampadd"] = OfUnit(
+  table.Define("timestampadd(unit, n, ts)", "`n` units later.") = OfUnit(
       {kText, kNumber, kTimestamp}, kTimestamp, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
         AppendTime(call, row, unit.Add(call[2].Get<Micros>(row), call[1].Get<std::int64_t>(row)), out);
       });
-  table["timestampdiff"] = OfUnit({kText, kTimestamp, kTimestamp}, kNumber,
-                                  [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
-                                    out.Append(unit.CountBetween(call[1].Get<Micros>(row), call[2].Get<Micros>(row)));
-                                  });
-  table["now"] = [](const Signature& signature) {
-    return Overload{
-        .parameters = signature.Match({}),
-        .result = kTimestamp,
-        .kernel = [](const Call& call) { return MapAll<Micros>(call, [&](std::size_t) { return call.now; }); },
-        .reads_clock = true};
-  };
+  table.Define("timestampdiff(unit, from, to)", "The whole units between.") = OfUnit(
+      {kText, kTimestamp, kTimestamp}, kNumber, [](TimeUnit unit, const Call& call, std::size_t row, Column& out) {
+        out.Append(unit.CountBetween(call[1].Get<Micros>(row), call[2].Get<Micros>(row)));
+      });
+  table.Define("now()", "The clock. Also `CURRENT_TIMESTAMP`, `LOCALTIMESTAMP` and `CURRENT_DATE`.") =
+      [](const Signature& signature) {
+        return Overload{
+            .parameters = signature.Match({}),
+            .result = kTimestamp,
+            .kernel = [](const Call& call) { return MapAll<Micros>(call, [&](std::size_t) { return call.now; }); },
+            .reads_clock = true};
+      };
 }
 
 }  // namespace weir

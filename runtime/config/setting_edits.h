@@ -6,9 +6,9 @@
 
 namespace weir {
 
-// For commands that run a changed copy of a user's job.
+// For settings that a program makes, or changes in a user's job.
 
-inline Setting Text(const std::string& text) { return {.shape = Setting::Shape::kText, .text = text}; }
+inline Setting TextSetting(const std::string& text) { return {.shape = Setting::Shape::kText, .text = text}; }
 
 /// Adds the key if it is not there.
 inline Setting& Entry(Setting& map, const std::string& key) {

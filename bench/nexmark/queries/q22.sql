@@ -1,0 +1,8 @@
+-- The three folders in each bid's URL.
+CREATE TABLE q22 (
+  auction BIGINT, bidder BIGINT, price BIGINT, channel STRING, folder1 STRING, folder2 STRING, folder3 STRING
+) WITH ('connector' = 'blackhole');
+
+INSERT INTO q22
+SELECT auction, bidder, price, channel, SPLIT_INDEX(url, '/', 3), SPLIT_INDEX(url, '/', 4), SPLIT_INDEX(url, '/', 5)
+FROM bid;

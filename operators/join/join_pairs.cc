@@ -1,0 +1,58 @@
+#include "operators/join/join_pairs.h"
+
+#include <algorithm>
+
+namespace weir {
+
+PairBuilder::PairBuilder(OperatorContext& context, const proto::Join& settings)
+    : context_(context),
+      nulls_match_(settings.nulls_match()),
+      schema_(context.InputSchema(0)),
+      output_(context.node().outputs(0).used().begin(), context.node().outputs(0).used().end()) {
+  schema_.insert(schema_.end(), context.InputSchema(1).begin(), context.InputSchema(1).end());
+  if (!settings.has_condition()) return;
+  condition_.emplace(settings.condition());
+  tested_.resize(schema_.size());
+  for (const proto::Expression::Step& step : settings.condition().steps()) {
+    if (step.has_column()) tested_[step.column()] = true;
+  }
+}
+
+bool PairBuilder::HasKey(std::size_t side, const Batch& rows, std::size_t row) const {
+  const auto& key = context_.node().inputs(static_cast<int>(side)).key();
+  return nulls_match_ ||
+         std::none_of(key.begin(), key.end(), [&](std::uint32_t column) { return rows.columns[column]->IsNull(row); });
+}
+
+std::vector<bool> PairBuilder::Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) {
+  std::vector<bool> holds(pairs.size(), true);
+  if (!condition_ || holds.empty()) return holds;
+  const Batch both = Combine(side, own, partners, pairs, tested_);
+  RowErrors errors;
+  const ColumnPtr results = condition_->Evaluate(both, context_.WallClock(), errors);
+  context_.Reject(schema_, both, errors, "failed_results");
+  for (std::size_t i = 0; i < holds.size(); ++i) holds[i] = results->IsTrue(i);
+  return holds;
+}
+
+Batch PairBuilder::Build(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) const {
+  Batch both = Combine(side, own, partners, pairs, output_);
+  both.times = GatherColumn(own.times, pairs.own);
+  both.watermarks = GatherColumn(own.watermarks, pairs.own);
+  return both;
+}
+
+Batch PairBuilder::Combine(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs,
+                           const std::vector<bool>& wanted) {
+  Batch both{pairs.size()};
+  for (const bool is_own : {side == 0, side == 1}) {
+    for (const ColumnPtr& column : (is_own ? own : partners).columns) {
+      if (both.columns.size() < wanted.size())
+        both.columns.push_back(wanted[both.columns.size()] ? GatherColumn(column, is_own ? pairs.own : pairs.partner)
+                                                           : nullptr);
+    }
+  }
+  return both;
+}
+
+}  // namespace weir

@@ -1,0 +1,176 @@
+// How a QueryPlanner plans FROM, and applies each part of WHERE as early as it can.
+
+#include <algorithm>
+
+#include "operators/join/join.h"
+#include "planner/sql/matching.h"
+#include "planner/sql/query_planner.h"
+#include "planner/sql/windowing.h"
+#include "runtime/base/text.h"
+
+namespace weir::sql {
+namespace {
+
+using Kind = FromItem::Kind;
+
+void NameColumns(Relation& relation, std::size_t first, const FromItem& item) {
+  const std::string& table = !item.alias.empty()          ? item.alias.text
+                             : item.kind == Kind::kWindow ? item.input->name.text
+                                                          : item.name.text;
+  for (std::size_t i = first; i < relation.columns.size(); ++i)
+    relation.columns[i].table = relation.columns[i].hidden ? "" : table;
+  Rename(relation, first, item.column_names);
+}
+
+std::size_t ColumnNamed(const Binder& binder, const Word& name) {
+  const Syntax syntax{.kind = Syntax::Kind::kName, .text = name.text, .offset = name.offset};
+  binder.Value(syntax);
+  return *binder.Find(syntax);
+}
+
+// The columns of USING come first and once, from whichever side has them.
+void MergeUsing(Relation& joined, const JoinRequest& request, std::size_t left_width) {
+  std::vector<Attribute> merged;
+  for (const auto& [left, right] : request.equal) {
+    Attribute& first = joined.columns[left];
+    Attribute& second = joined.columns[left_width + right];
+    Attribute& column = merged.emplace_back(request.type == proto::Join::RIGHT ? second : first);
+    if (request.type == proto::Join::FULL)
+      column.value = BindFunction("coalesce", {first.value, second.value}, request.offset);
+    column.table.clear();
+    first.hidden = second.hidden = true;
+  }
+  joined.columns.insert(joined.columns.begin(), merged.begin(), merged.end());
+}
+
+}  // namespace
+
+QueryPlanner::Conditions QueryPlanner::TakeBindable(const Relation& relation, Conditions& conditions) const {
+  Conditions taken;
+  std::erase_if(conditions, [&](const Syntax* condition) {
+    const std::optional<Bound> value = writer_.BinderOf(relation).TryValue(*condition);
+    if (value && !value->reads_clock) taken.push_back(condition);
+    return value && !value->reads_clock;
+  });
+  return taken;
+}
+
+Limits QueryPlanner::LimitsFor(const FromItem& item, const Conditions& conditions) const {
+  Limits limits;
+  const auto note = [&](const Syntax& column, const Syntax& bound, int less) {
+    const bool qualified =
+        column.IsCall(".") && column.arguments[0].text == (item.alias.empty() ? item.name.text : item.alias.text);
+    const std::optional<Bound> number = writer_.BinderOf({}).TryValue(bound);
+    if ((!qualified && column.kind != Syntax::Kind::kName) || !number || number->type != TypeKind::kInt ||
+        !number->constant || number->constant->IsNull(0))
+      return;
+    const auto limit = static_cast<std::uint64_t>(
+        std::max<std::int64_t>(std::int64_t{number->constant->Get<std::int32_t>(0)} - less, 1));
+    const auto entry = limits.try_emplace(qualified ? column.arguments[1].text : column.text, limit).first;
+    entry->second = std::min(entry->second, limit);
+  };
+  for (const Syntax* condition : item.column_names.empty() ? conditions : Conditions()) {
+    const std::vector<Syntax>& terms = condition->arguments;
+    if (condition->IsCall("<=") || condition->IsCall("=") || condition->IsCall("<"))
+      note(terms[0], terms[1], condition->IsCall("<") ? 1 : 0);
+    if (condition->IsCall(">=") || condition->IsCall("=") || condition->IsCall(">"))
+      note(terms[1], terms[0], condition->IsCall(">") ? 1 : 0);
+    if (condition->IsCall("between")) note(terms[0], terms[2], 0);
+  }
+  return limits;
+}
+
+Relation QueryPlanner::PlanFrom(const Select& select, Conditions& conditions, const Context& context) {
+  const std::vector<FromItem>& items = select.from;
+  const bool starts_with_nothing = items.empty() || items[0].kind == Kind::kUnnest;
+  Relation relation = starts_with_nothing ? PlanValues({{}}, select.items[0].value.offset) : Relation();
+  const Conditions all = conditions;
+  for (auto item = items.begin(); item != items.end(); ++item) {
+    // A later join that keeps its unmatched right rows would bring back, with NULLs, what a condition has removed.
+    const bool may_filter =
+        std::none_of(item + 1, items.end(), [](const FromItem& later) { return KeepsUnmatched(later.join, 1); });
+    Context own{.named = context.named, .limits = item->column_names.empty() ? context.limits : Limits()};
+    own.limits.merge(LimitsFor(*item, all));
+    if (!KeepsUnmatched(item->join, 1)) own.limits.merge(LimitsFor(*item, Conjuncts(item->on)));
+    if (item == items.begin() && !starts_with_nothing) {
+      if (item->as_of)
+        throw TextError(item->as_of->offset, "FOR SYSTEM_TIME AS OF belongs on the right side of a join");
+      relation = PlanItem(*item, own);
+    } else {
+      relation = JoinItem(std::move(relation), *item,
+                          may_filter && item->join == proto::Join::INNER ? &conditions : nullptr, own);
+    }
+    if (may_filter) Filter(relation, TakeBindable(relation, conditions), context);
+  }
+  return relation;
+}
+
+Relation QueryPlanner::PlanItem(const FromItem& item, const Context& context) {
+  const Context inner{.named = context.named,
+                      .limits = item.match || item.kind == Kind::kWindow ? Limits() : context.limits};
+  std::optional<Relation> relation;
+  for (const NamedQueries* named = context.named; item.kind == Kind::kTable && named != nullptr && !relation;
+       named = named->outer) {
+    const auto found =
+        std::ranges::find(named->here, item.name.text, [](const NamedQuery& query) { return query.name.text; });
+    if (found == named->here.end()) continue;
+    const NamedQueries earlier{{named->here.begin(), found}, named->outer};
+    relation = PlanNamed(*found, {.named = &earlier, .limits = inner.limits});
+  }
+  if (item.kind == Kind::kSubquery) relation = PlanQuery(item.query, inner);
+  if (item.kind == Kind::kUnnest) throw TextError(item.name.offset, "UNNEST is not supported here");
+  if (item.kind == Kind::kWindow) {
+    relation = PlanItem(*item.input, inner);
+    AddWindow(writer_, *relation, {item.name, item.time_column, item.arguments, item.partition});
+  }
+  if (!relation) relation = catalog_(item, inner.limits);
+  if (item.match) relation = PlanMatch(writer_, std::move(*relation), *item.match);
+  NameColumns(*relation, 0, item);
+  return std::move(*relation);
+}
+
+// With `conditions`, it takes those of WHERE that can be the join's own.
+Relation QueryPlanner::JoinItem(Relation left, const FromItem& item, Conditions* conditions, const Context& context) {
+  JoinRequest request{.type = item.join,
+                      .offset = item.name.offset,
+                      .conditions = Conjuncts(item.on),
+                      .as_of = item.as_of ? &*item.as_of : nullptr};
+  if (item.kind == Kind::kUnnest) {
+    const std::size_t first = left.columns.size();
+    PlanUnnest(writer_, left, item);
+    NameColumns(left, first, item);
+    const std::size_t before = left.conditions.size();
+    Filter(left, request.conditions, context);
+    if (item.join == proto::Join::LEFT &&
+        std::any_of(left.conditions.begin() + static_cast<std::ptrdiff_t>(before), left.conditions.end(),
+                    [](const Bound& condition) { return !condition.constant || !condition.constant->IsTrue(0); }))
+      throw TextError(item.on->offset, "a left join with UNNEST takes only ON TRUE");
+    return left;
+  }
+  Relation right;
+  if (item.lateral && item.kind == Kind::kSubquery) {
+    if (KeepsUnmatched(item.join, 1)) throw TextError(item.name.offset, "LATERAL takes an inner or a left join");
+    right = PlanCorrelated(item.query, left, request, context);
+    NameColumns(right, 0, item);
+  } else {
+    right = PlanItem(item, context);
+  }
+  std::vector<Word> shared = item.using_columns;
+  for (const Attribute& column : item.natural ? left.columns : std::vector<Attribute>()) {
+    if (!column.hidden && std::ranges::any_of(right.columns, [&](const Attribute& other) {
+          return !other.hidden && other.name == column.name;
+        }))
+      shared.push_back({column.name, item.name.offset});
+  }
+  if (!shared.empty() && item.lateral) throw TextError(item.name.offset, "LATERAL takes ON, not USING");
+  for (const Word& name : shared)
+    request.equal.emplace_back(ColumnNamed(writer_.BinderOf(left), name), ColumnNamed(writer_.BinderOf(right), name));
+  if (conditions != nullptr && shared.empty())
+    std::ranges::copy(TakeBindable(SideBySide(left, right), *conditions), std::back_inserter(request.conditions));
+  const std::size_t left_width = left.columns.size();
+  Relation joined = PlanJoin(writer_, std::move(left), std::move(right), request);
+  if (!shared.empty()) MergeUsing(joined, request, left_width);
+  return joined;
+}
+
+}  // namespace weir::sql

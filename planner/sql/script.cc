@@ -1,0 +1,176 @@
+#include "planner/sql/script.h"
+
+#include <algorithm>
+
+#include "planner/sql/query_parser.h"
+#include "runtime/base/text.h"
+#include "runtime/expr/type_parser.h"
+
+namespace weir::sql {
+namespace {
+
+const Words kFeaturesOfLike{"constraints", "generated", "metadata", "options", "partitions", "watermarks"};
+
+class StatementParser {
+ public:
+  StatementParser(Tokens& tokens, Script& script) : tokens_(tokens), script_(script), parser_(tokens, script) {}
+
+  void ReadAll() {
+    while (tokens_.Peek().kind != Token::Kind::kEnd) {
+      if (tokens_.Accept(";") || Delimits()) continue;
+      const bool explain = tokens_.Accept("explain");
+      if (explain) parser_.AcceptAll({"plan", "for"});
+      Statement statement = Read();
+      statement.explain = explain;
+      script_.statements.push_back(std::move(statement));
+      if (tokens_.Peek().kind != Token::Kind::kEnd && !tokens_.Peek().Is(";"))
+        tokens_.FailExpecting("the end of the statement, or \";\"");
+    }
+  }
+
+ private:
+  // All INSERTs are one job, so the bounds of a statement set mean nothing.
+  bool Delimits() {
+    return parser_.AcceptAll({"begin", "statement", "set"}) || parser_.AcceptAll({"statement", "set", "begin"}) ||
+           tokens_.Accept("execute") || tokens_.Accept("end");
+  }
+
+  Statement Read() {
+    using Kind = Statement::Kind;
+    if (parser_.AtQuery())
+      return {.kind = Kind::kSelect, .subject = {{"", tokens_.Peek().offset}, {}, parser_.ReadSubquery()}};
+    if (tokens_.Accept("set")) return {.kind = Kind::kSet, .options = {parser_.OneOption()}};
+    if (tokens_.Accept("insert")) return Insert();
+    const bool creates = tokens_.Accept("create");
+    if (!creates && !tokens_.Accept("drop")) {
+      const Token& word = tokens_.Peek();
+      if (word.kind != Token::Kind::kWord) tokens_.FailExpecting("a statement");
+      throw TextError(word.offset,
+                      fmt::format("{} is not a statement that Weir supports{}", Quote(word.text),
+                                  Suggest(word.text, {"SELECT", "INSERT", "CREATE", "SET", "DROP", "EXPLAIN"})));
+    }
+    tokens_.Accept("temporary");
+    const bool is_view = tokens_.Accept("view");
+    if (!is_view && !tokens_.Accept("table"))
+      tokens_.FailExpecting("TABLE or VIEW, as there are no catalogs, databases or functions to make");
+    Statement statement{.kind = !creates ? Kind::kDrop : is_view ? Kind::kCreateView : Kind::kCreateTable};
+    statement.lenient = parser_.AcceptAll({"if", "not", "exists"}) || parser_.AcceptAll({"if", "exists"});
+    statement.subject.name = parser_.TableName();
+    if (statement.kind == Kind::kCreateTable) statement.table = Table(statement.subject.name);
+    if (statement.kind != Kind::kCreateView) return statement;
+    if (tokens_.Peek().Is("(")) statement.subject.column_names = parser_.Names();
+    SkipComment();
+    tokens_.Expect("as");
+    statement.subject.query = parser_.ReadSubquery();
+    return statement;
+  }
+
+  Statement Insert() {
+    parser_.Refuse("overwrite", "INSERT OVERWRITE is not supported; use INSERT INTO, and run the job with --fresh");
+    tokens_.Expect("into");
+    Statement statement{.kind = Statement::Kind::kInsert, .subject = {parser_.TableName()}, .options = parser_.Hints()};
+    parser_.Refuse("partition", "a static PARTITION is not supported; select its value as a column");
+    if (!parser_.AtQuery()) statement.subject.column_names = parser_.Names();
+    statement.subject.query = parser_.ReadSubquery();
+    return statement;
+  }
+
+  void SkipComment() {
+    if (tokens_.Peek(1).kind == Token::Kind::kString && tokens_.Accept("comment")) tokens_.Next();
+  }
+
+  TableDefinition Table(const Word& name) {
+    TableDefinition table{.name = name};
+    if (tokens_.Accept("(")) {
+      do {
+        TablePart(table);
+      } while (tokens_.Accept(","));
+      tokens_.Expect(")");
+    }
+    SkipComment();
+    if (parser_.AcceptAll({"partitioned", "by"})) table.partitions = parser_.Names();
+    if (tokens_.Accept("with")) table.options = parser_.Options();
+    parser_.Refuse("as", "CREATE TABLE AS is not supported; declare the columns, and add an INSERT INTO");
+    if (tokens_.Accept("like")) Like(table);
+    return table;
+  }
+
+  void TablePart(TableDefinition& table) {
+    if (parser_.AcceptAll({"watermark", "for"})) {
+      table.time_column = parser_.Name("a column's name");
+      parser_.Refuse(".", "a watermark needs a column of its own; add one, as in \"ts AS payload.ts\"");
+      tokens_.Expect("as");
+      table.watermark = parser_.Expression();
+      return;
+    }
+    if (tokens_.Accept("constraint")) parser_.Name("a name for the constraint");
+    if (parser_.AcceptAll({"primary", "key"})) {
+      table.primary_key = parser_.Names();
+      parser_.AcceptAll({"not", "enforced"});
+      return;
+    }
+    TableDefinition::Column& column =
+        table.columns.emplace_back(TableDefinition::Column{parser_.Name("a column's name")});
+    tokens_.Accept("as") ? void(column.computed = parser_.Expression()) : void(column.type = ParseType(tokens_));
+    tokens_.Accept("null");
+    if (tokens_.Accept("metadata")) {
+      column.metadata = column.name;
+      if (tokens_.Accept("from")) column.metadata = {tokens_.Peek().text, tokens_.Next().offset};
+      tokens_.Accept("virtual");
+    }
+    if (parser_.AcceptAll({"primary", "key"})) table.primary_key = {column.name};
+    parser_.AcceptAll({"not", "enforced"});
+    SkipComment();
+  }
+
+  void Like(TableDefinition& table) {
+    table.like = parser_.TableName();
+    table.likeness = kFeaturesOfLike;
+    for (bool more = tokens_.Accept("("); more; more = !tokens_.Accept(")")) {
+      const bool excludes = tokens_.Accept("excluding");
+      if (!excludes && !tokens_.Accept("overwriting")) tokens_.Expect("including");
+      const Word feature = parser_.Name("what to take from the other table");
+      const Words named = EqualsIgnoringCase(feature.text, "all") ? kFeaturesOfLike : Words{AsciiLower(feature.text)};
+      if (std::ranges::find(kFeaturesOfLike, named[0]) == kFeaturesOfLike.end())
+        throw TextError(feature.offset,
+                        fmt::format("LIKE has no {}{}", Quote(feature.text), Suggest(named[0], kFeaturesOfLike)));
+      for (const std::string& each : named)
+        excludes ? void(std::erase(table.likeness, each)) : table.likeness.push_back(each);
+      tokens_.Accept(",");
+    }
+  }
+
+  Tokens& tokens_;
+  Script& script_;
+  QueryParser parser_;
+};
+
+}  // namespace
+
+Script Script::Parse(std::string text, const Variables& variables) {
+  Script script{.text = std::move(text)};
+  Tokens tokens(script.text, true);
+  if (variables) {
+    tokens.EditStrings([&](Token& token) {
+      Setting value{.shape = Setting::Shape::kText, .text = token.text};
+      try {
+        SubstituteVariables(value, variables);
+      } catch (const Error& error) {
+        throw TextError(token.offset, std::string(error.what()).substr(value.place.ToString().size() + 2));
+      }
+      token.text = value.text;
+    });
+  }
+  StatementParser(tokens, script).ReadAll();
+  return script;
+}
+
+std::string Script::TextOf(const Syntax& syntax) const {
+  std::string line;
+  for (const char c : std::string_view(text).substr(syntax.begin, syntax.end - syntax.begin)) {
+    if (!IsSpace(c) || !line.ends_with(' ')) line.push_back(IsSpace(c) ? ' ' : c);
+  }
+  return line;
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,69 @@
+#include "planner/sql/table_options.h"
+
+#include <algorithm>
+
+#include "runtime/base/text.h"
+#include "runtime/config/setting_edits.h"
+
+namespace weir::sql {
+
+OptionReader::OptionReader(GraphWriter& writer, const std::vector<Option>& options, std::size_t offset)
+    : writer_(writer), offset_(offset) {
+  for (const Option& option : options) options_[option.key.text] = option;
+}
+
+const Word* OptionReader::Find(const std::string& key) {
+  known_.insert(key);
+  const auto found = options_.find(key);
+  return found == options_.end() ? nullptr : &found->second.value;
+}
+
+const Word& OptionReader::Get(const std::string& key) {
+  if (const Word* value = Find(key)) return *value;
+  for (const auto& [given, option] : options_) {
+    if (Suggest(given, {key}).ends_with('?'))
+      throw TextError(option.key.offset, fmt::format("unknown option {}; did you mean {}?", Quote(given), Quote(key)));
+  }
+  throw TextError(offset_, fmt::format("the option '{}' is missing from this table's WITH (...)", key));
+}
+
+std::string OptionReader::Choice(const std::string& key, const Words& choices, const std::string& fallback) {
+  const Word* value = fallback.empty() ? &Get(key) : Find(key);
+  if (value == nullptr) return fallback;
+  const auto found =
+      std::ranges::find_if(choices, [&](const std::string& choice) { return EqualsIgnoringCase(choice, value->text); });
+  if (found == choices.end())
+    throw TextError(value->offset, fmt::format("'{}' = {} is not supported{}", key, Quote(value->text),
+                                               Suggest(value->text, choices)));
+  return *found;
+}
+
+void OptionReader::Copy(const std::string& key, Setting& map, const std::string& name) {
+  if (const Word* value = Find(key)) Put(map, name, At(value->text, value->offset, key));
+}
+
+Setting OptionReader::At(const std::string& text, std::size_t offset, const std::string& label) const {
+  Setting setting = TextSetting(text);
+  setting.path = label;
+  setting.key_place = setting.place = writer_.PlaceOf(offset);
+  return setting;
+}
+
+void OptionReader::Finish(const Words& tuning, const Words& for_other_use) {
+  for (const auto& [key, option] : options_) {
+    const auto is_among = [&, name = key](const Words& prefixes) {
+      return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return name.starts_with(prefix); });
+    };
+    if (known_.contains(key) || is_among(for_other_use)) continue;
+    const std::string suggestion = Suggest(key, {known_.begin(), known_.end()});
+    if (!is_among(tuning))
+      throw TextError(option.key.offset, fmt::format("unknown or unsupported option {}{}", Quote(key), suggestion));
+    writer_.Warn(option.key.offset, fmt::format("{} only tunes Flink, and is ignored", Quote(key)));
+  }
+}
+
+std::string WithUnit(const std::string& duration) {
+  return std::ranges::all_of(duration, IsDigit) ? duration + "ms" : duration;
+}
+
+}  // namespace weir::sql
