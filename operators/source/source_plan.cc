@@ -56,7 +56,7 @@ std::string ReadEventTime(const Setting& time, const Schema& schema, proto::Sour
   const Setting& name = time.Get("column");
   name.AsText();
   const std::uint32_t column = ColumnsNamed(name, schema)[0];
-  if (schema[column].type != TypeKind::kTimestamp) {
+  if (schema[column].type.kind() != TypeKind::kTimestamp) {
     name.Fail(
         fmt::format("the column is of type {}, and event time must be a timestamp; for a number, declare it as "
                     "{{type: timestamp, format: epoch_millis}}",
@@ -89,6 +89,21 @@ std::string ReadTime(const Setting& time, const Schema& schema, proto::Source& s
   return time.AsChoice({"ingestion", "processing"}) + " time";
 }
 
+Bound BindComputed(const Setting& entry, const Schema& read) {
+  entry.AllowOnly({"expr", "local_time_zone"});
+  const Setting& text = entry.Get("expr");
+  try {
+    Tokens tokens(text.AsText(), entry.Find("local_time_zone") != nullptr);
+    tokens.SetLocalZone(CheckedZone(entry.TextOr("local_time_zone", ""), 0));
+    Bound column = Bind(ParseExpression(tokens), read);
+    tokens.ExpectEnd();
+    column.expression.set_text(std::string(Trim(text.text)));
+    return column;
+  } catch (const TextError& error) {
+    text.FailInText(error.offset(), error.what());
+  }
+}
+
 }  // namespace
 
 Words SourceKeys() { return {"connector", "schema", "time", "timezone", "rate", "on_malformed"}; }
@@ -115,11 +130,11 @@ Schema ReadSchema(const Setting& node, proto::Source& source) {
       schema.push_back({entry.key, TypeKind::kString});
       continue;
     }
-    if (IsComputed(entry)) entry.AllowOnly({"expr"});
     const Bound column =
-        IsComputed(entry) ? BindSetting(entry.Get("expr"), read) : Bound::OfColumn(next_read, read[next_read].type);
-    if (column.reads_clock || column.type == TypeKind::kNull)
-      entry.Fail("a computed column needs a type, and cannot read the clock; do this in a select");
+        IsComputed(entry) ? BindComputed(entry, read) : Bound::OfColumn(next_read, read[next_read].type);
+    if (column.type == TypeKind::kNull)
+      entry.Fail("NULL alone has no type; write CAST(NULL AS string), or another type");
+    if (column.reads_clock) source.set_reads_clock(true);
     next_read += IsComputed(entry) ? 0 : 1;
     *source.add_outputs() = column.expression;
     schema.push_back({entry.key, column.type});
@@ -144,6 +159,7 @@ NodeDraft PlanSource(const NodeRequest& request, proto::Source source, const Sch
     draft.summary += fmt::format(", at {} rows a second", rate->text);
   }
   if (const Setting* time = node.Find("time")) draft.summary += "; " + ReadTime(*time, schema, source, draft);
+  if (source.reads_clock()) draft.variations.emplace_back("a computed column reads the clock");
   const bool unsettled = source.time() == proto::Source::EVENT && !request.job.batch &&
                          (connector.finds_more || source.has_idle_after_micros());
   if (unsettled)

@@ -55,27 +55,40 @@ QueryPlanner::Conditions QueryPlanner::TakeBindable(const Relation& relation, Co
   return taken;
 }
 
+std::optional<std::pair<const Syntax*, std::uint64_t>> QueryPlanner::LimitIn(const Syntax& condition) const {
+  struct Form {
+    const char* test;
+    std::size_t limited;
+    std::size_t bound;
+    int less;
+  };
+  for (const Form& form : std::initializer_list<Form>{{"<=", 0, 1, 0},
+                                                      {"<", 0, 1, 1},
+                                                      {"=", 0, 1, 0},
+                                                      {"=", 1, 0, 0},
+                                                      {">=", 1, 0, 0},
+                                                      {">", 1, 0, 1},
+                                                      {"between", 0, 2, 0}}) {
+    if (!condition.IsCall(form.test)) continue;
+    const std::optional<Bound> number = writer_.BinderOf({}).TryValue(condition.arguments[form.bound]);
+    if (!number || number->type != TypeKind::kInt || !number->constant || number->constant->IsNull(0)) continue;
+    const std::int64_t limit = std::int64_t{number->constant->Get<std::int32_t>(0)} - form.less;
+    return std::pair(&condition.arguments[form.limited], static_cast<std::uint64_t>(std::max<std::int64_t>(limit, 1)));
+  }
+  return std::nullopt;
+}
+
 Limits QueryPlanner::LimitsFor(const FromItem& item, const Conditions& conditions) const {
   Limits limits;
-  const auto note = [&](const Syntax& column, const Syntax& bound, int less) {
-    const bool qualified =
-        column.IsCall(".") && column.arguments[0].text == (item.alias.empty() ? item.name.text : item.alias.text);
-    const std::optional<Bound> number = writer_.BinderOf({}).TryValue(bound);
-    if ((!qualified && column.kind != Syntax::Kind::kName) || !number || number->type != TypeKind::kInt ||
-        !number->constant || number->constant->IsNull(0))
-      return;
-    const auto limit = static_cast<std::uint64_t>(
-        std::max<std::int64_t>(std::int64_t{number->constant->Get<std::int32_t>(0)} - less, 1));
-    const auto entry = limits.try_emplace(qualified ? column.arguments[1].text : column.text, limit).first;
-    entry->second = std::min(entry->second, limit);
-  };
   for (const Syntax* condition : item.column_names.empty() ? conditions : Conditions()) {
-    const std::vector<Syntax>& terms = condition->arguments;
-    if (condition->IsCall("<=") || condition->IsCall("=") || condition->IsCall("<"))
-      note(terms[0], terms[1], condition->IsCall("<") ? 1 : 0);
-    if (condition->IsCall(">=") || condition->IsCall("=") || condition->IsCall(">"))
-      note(terms[1], terms[0], condition->IsCall(">") ? 1 : 0);
-    if (condition->IsCall("between")) note(terms[0], terms[2], 0);
+    const auto found = LimitIn(*condition);
+    if (!found) continue;
+    const auto& [column, limit] = *found;
+    const bool qualified =
+        column->IsCall(".") && column->arguments[0].text == (item.alias.empty() ? item.name.text : item.alias.text);
+    if (!qualified && column->kind != Syntax::Kind::kName) continue;
+    const auto entry = limits.try_emplace(qualified ? column->arguments[1].text : column->text, limit).first;
+    entry->second = std::min(entry->second, limit);
   }
   return limits;
 }

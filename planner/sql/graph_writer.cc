@@ -82,8 +82,9 @@ Selection GraphWriter::Project(Relation& relation, std::size_t offset, const Wan
   const auto add = [&](std::string name, Bound value, bool may_share) {
     RefuseClock(relation, value, offset);
     if (value.type == TypeKind::kNull) value = Bound::OfNull(TypeKind::kString);
-    const auto same =
-        std::ranges::find_if(computed, [&](const NamedValue& other) { return may_share && other.value.SameAs(value); });
+    const auto same = std::ranges::find_if(computed, [&](const NamedValue& other) {
+      return may_share && !value.reads_clock && other.value.SameAs(value);
+    });
     if (same != computed.end()) return static_cast<std::uint32_t>(same - computed.begin());
     if (name.empty())
       name = value.AsColumn()                  ? relation.stream.schema[*value.AsColumn()].name

@@ -4,6 +4,7 @@
 
 #include "planner/sql/windowing.h"
 #include "runtime/base/text.h"
+#include "runtime/expr/function.h"
 
 namespace weir::sql {
 namespace {
@@ -80,10 +81,11 @@ class Grouping {
       const std::size_t index = is_label
                                     ? unique.size() + std::min<std::size_t>(*key.value.AsColumn() - *labels_from_, 1)
                                     : std::ranges::find(unique, key_columns[plain++]) - unique.begin();
-      key.value = Bound::OfColumn(index, relation_.stream.schema[index].type);
+      key.value = Bound::OfColumn(index, is_label ? key.value.type : relation_.stream.schema[index].type);
       if (is_label && key.time == Attribute::Time::kEvent)
-        key.value =
-            BindFunction("timestampadd", {Bound::OfText("millisecond"), Bound::OfNumber(-1), key.value}, offset_);
+        key.value = BindFunction(
+            "-", {key.value, BindFunction("interval", {Bound::OfText("millisecond"), Bound::OfText("1")}, offset_)},
+            offset_);
       if (!windowed || !key.window_offset) key.ForgetEventTime();
       if (key.time == Attribute::Time::kProcessing) key.time = Attribute::Time::kNone;
       key.in_primary_key = false;
@@ -184,7 +186,8 @@ class GroupBy {
     for (const auto& [part, key] : key_uses_) {
       Attribute column = groups.columns[key];
       if (part->text.ends_with("_proctime"))
-        column = {.value = BindFunction("now", {}, offset_), .time = Attribute::Time::kProcessing};
+        column = {.value = Bind({.kind = Syntax::Kind::kCall, .text = "now", .target = column.value.type}, {}),
+                  .time = Attribute::Time::kProcessing};
       column.table.clear();
       column.hidden = true;
       column.origin = part;
@@ -295,7 +298,10 @@ class GroupBy {
                       fmt::format("the column {0} must be in GROUP BY, or inside an aggregate such as MAX({0})",
                                   input_.columns[*column].name));
     }
-    if (part.kind == Syntax::Kind::kName) binder.Value(part);
+    // An unknown name or function is the mistake to report, and not what is inside it.
+    const bool is_unknown = part.kind == Syntax::Kind::kCall && !part.attachment && !part.IsCall("case of") &&
+                            Functions().Find(part.text) == nullptr;
+    if (part.kind == Syntax::Kind::kName || is_unknown) binder.Value(part);
     return true;
   }
 

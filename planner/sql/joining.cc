@@ -105,6 +105,8 @@ class JoinPlanner {
     if (right_time == right.columns.end())
       throw TextError(offset,
                       "the right side has no versions; give its table a WATERMARK, and select that column unchanged");
+    if (right_time->value.type != time.value.type)
+      throw TextError(offset, "one side's time is a TIMESTAMP and the other's a TIMESTAMP_LTZ; declare them alike");
     time_columns_[1] = right_time - right.columns.begin();
   }
 
@@ -143,9 +145,9 @@ class JoinPlanner {
     if (!common)
       throw TextError(offset, fmt::format("cannot compare {} with {}; convert one with CAST",
                                           left.value.type.ToString(), right.value.type.ToString()));
-    for (Attribute* key : {&left, &right}) key->value = Convert(key->value, *common, offset);
-    if (left.window_offset && right.window_offset && !window_distance_)
+    if (left.window_offset && right.window_offset && !window_distance_ && left.value.type == right.value.type)
       window_distance_ = *right.window_offset - *left.window_offset;
+    for (Attribute* key : {&left, &right}) key->value = Convert(key->value, *common, offset);
     keys_.push_back({std::move(left), std::move(right)});
   }
 
@@ -197,7 +199,9 @@ class JoinPlanner {
   void NoteAtMost(const Syntax& less, const Syntax& more) {
     const std::optional<TimeTerm> low = ReadTimeTerm(less);
     const std::optional<TimeTerm> high = ReadTimeTerm(more);
-    if (!low || !high || SideOfColumn(low->column) == SideOfColumn(high->column)) return;
+    if (!low || !high || SideOfColumn(low->column) == SideOfColumn(high->column) ||
+        both_.columns[low->column].value.type != both_.columns[high->column].value.type)
+      return;
     const std::pair<std::size_t, std::size_t> columns = std::minmax(low->column, high->column);
     if (bounded_columns_.value_or(columns) != columns) return;
     bounded_columns_ = columns;

@@ -160,7 +160,7 @@ void PlanOver(GraphWriter& writer, Relation& relation, const WindowSpec& window,
     const bool is_zero = window.preceding->kind == Syntax::Kind::kNumber && window.preceding->text == "0";
     over.set_preceding(!window.range || is_zero ? RowCount(binder, *window.preceding) : binder.Span(*window.preceding));
     if (window.range && (ordering.keys.size() != 1 || ordering.keys[0].descending || ordering.keys[0].nulls_last ||
-                         ordering.keys[0].column.value.type != TypeKind::kTimestamp || over.preceding() < 0))
+                         ordering.keys[0].column.value.type.kind() != TypeKind::kTimestamp || over.preceding() < 0))
       throw TextError(offset,
                       "a RANGE with a start needs ORDER BY one timestamp, ascending, and a span that is not negative; "
                       "otherwise use ROWS");

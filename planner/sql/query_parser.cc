@@ -181,7 +181,7 @@ Select QueryParser::SelectBody() {
     tokens_.Expect("as");
     select.windows.emplace_back(name, ReadWindow());
   }
-  Refuse("qualify", "QUALIFY is not supported; put the query in brackets, and filter it with WHERE");
+  if (tokens_.Accept("qualify")) select.qualify = Expression();
   return select;
 }
 

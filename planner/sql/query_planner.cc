@@ -37,7 +37,7 @@ std::optional<std::size_t> FindSorted(const std::vector<Attribute>& columns, con
 // Those that hold for the select's input too, as it only passes the columns on.
 Limits LimitsThrough(const Query& query, const Limits& limits) {
   const Select& select = *query.select;
-  bool passes = !select.distinct && !query.limit && !Aggregates(select) && select.from.size() == 1;
+  bool passes = !select.distinct && !select.qualify && !query.limit && !Aggregates(select) && select.from.size() == 1;
   for (const SelectItem& item : select.items)
     Walk(item.value, [&](const Syntax& part) { return passes = passes && !IsOver(part); });
   Limits through;
@@ -129,6 +129,18 @@ Relation QueryPlanner::PlanSelect(const Query& query, const Context& context) {
   for (const SortItem& key : query.order) {
     if (key.value.kind != Syntax::Kind::kNumber && !FindSorted(named_items, key.value)) uses.push_back(&key.value);
   }
+  // In QUALIFY, a name may be that of a selected column.
+  std::vector<std::pair<const Syntax*, const Syntax*>> aliased;
+  for (const Syntax* condition : Conjuncts(select.qualify)) {
+    Walk(*condition, [&](const Syntax& part) {
+      const auto item =
+          std::ranges::find(select.items, part.text, [](const SelectItem& each) { return each.alias.text; });
+      const bool is_name = part.kind == Syntax::Kind::kName;
+      if (is_name && item != select.items.end()) return aliased.emplace_back(&part, &item->value), false;
+      if (!is_name && !IsOver(part) && !IsAggregate(part) && !part.IsCall(".")) return true;
+      return uses.push_back(&part), false;
+    });
+  }
   if (Aggregates(select)) {
     std::vector<const Syntax*> grouped_uses = uses;
     if (select.having) grouped_uses.push_back(&*select.having);
@@ -146,6 +158,9 @@ Relation QueryPlanner::PlanSelect(const Query& query, const Context& context) {
   AddScalarSubqueries(relation, uses, context);
   const std::size_t before_overs = relation.columns.size();
   AddOvers(relation, select, uses, select.distinct || query.limit ? Limits() : context.limits);
+  for (const auto& [name, value] : aliased)
+    relation.columns.push_back({.value = writer_.BinderOf(relation).Value(*value), .hidden = true, .origin = name});
+  Filter(relation, Conjuncts(select.qualify), context);
   if (!correlated.empty() && relation.columns.size() > before_overs)
     throw TextError(query.offset, "a subquery that refers to the query around it cannot have OVER");
 
@@ -203,13 +218,27 @@ const WindowSpec& QueryPlanner::WindowOf(const Syntax& call, const Select& selec
 // A top-N goes last, as the others need the rows that it drops.
 void QueryPlanner::AddOvers(Relation& relation, const Select& select, const std::vector<const Syntax*>& uses,
                             const Limits& limits) {
-  const auto top = std::ranges::find_if(select.items, [&](const SelectItem& item) {
-    return item.value.IsCall("row_number") && IsOver(item.value) && limits.contains(item.alias.text);
-  });
+  const Syntax* top = nullptr;
+  std::uint64_t limit = 0;
+  const auto consider = [&](const Syntax& call, std::uint64_t most) {
+    if (call.IsCall("row_number") && IsOver(call)) std::tie(top, limit) = std::pair(&call, most);
+  };
+  for (const SelectItem& item : select.items) {
+    if (limits.contains(item.alias.text)) consider(item.value, limits.at(item.alias.text));
+  }
+  for (const Syntax* condition : Conjuncts(select.qualify)) {
+    const auto found = LimitIn(*condition);
+    if (!found) continue;
+    consider(*found->first, found->second);
+    for (const SelectItem& item : select.items) {
+      if (found->first->kind == Syntax::Kind::kName && found->first->text == item.alias.text)
+        consider(item.value, found->second);
+    }
+  }
   std::vector<std::pair<const WindowSpec*, std::vector<const Syntax*>>> by_window;
   for (const Syntax* use : uses) {
     Walk(*use, [&](const Syntax& part) {
-      if (!IsOver(part) || (top != select.items.end() && &part == &top->value)) return true;
+      if (!IsOver(part) || &part == top) return true;
       const WindowSpec& window = WindowOf(part, select);
       const auto same =
           std::ranges::find(by_window, window.written.text, [](const auto& each) { return each.first->written.text; });
@@ -218,11 +247,11 @@ void QueryPlanner::AddOvers(Relation& relation, const Select& select, const std:
     });
   }
   for (const auto& [window, calls] : by_window) PlanOver(writer_, relation, *window, calls);
-  if (top == select.items.end()) return;
-  const WindowSpec& window = WindowOf(top->value, select);
+  if (top == nullptr) return;
+  const WindowSpec& window = WindowOf(*top, select);
   const Ordering ordering = Ordering::Of(writer_.BinderOf(relation), window.partition, window.order);
-  const Bound place = PlanTopRows(writer_, relation, ordering, limits.at(top->alias.text), false, top->value.offset);
-  relation.columns.push_back({.value = place, .hidden = true, .origin = &top->value});
+  const Bound place = PlanTopRows(writer_, relation, ordering, limit, false, top->offset);
+  relation.columns.push_back({.value = place, .hidden = true, .origin = top});
 }
 
 void QueryPlanner::OrderAndLimit(Relation& relation, const Query& query, const Context& context) {

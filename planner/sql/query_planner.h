@@ -30,6 +30,8 @@ class QueryPlanner {
     return PlanNamed(named, {.use = use, .limits = limits});
   }
 
+  Relation PlanValues(const std::vector<std::vector<Syntax>>& rows, std::size_t offset);
+
  private:
   /// The queries of WITH that a name can stand for.
   struct NamedQueries {
@@ -68,6 +70,8 @@ class QueryPlanner {
   Relation PlanItem(const FromItem& item, const Context& context);
   Relation JoinItem(Relation left, const FromItem& item, Conditions* conditions, const Context& context);
   Limits LimitsFor(const FromItem& item, const Conditions& conditions) const;
+  /// What the condition holds to at most a constant, and that constant.
+  std::optional<std::pair<const Syntax*, std::uint64_t>> LimitIn(const Syntax& condition) const;
   Conditions TakeBindable(const Relation& relation, Conditions& conditions) const;
 
   // These are in subquery_planner.cc.
@@ -79,8 +83,7 @@ class QueryPlanner {
   std::vector<const Syntax*> TakeCorrelated(const Relation& inner, Conditions& conditions,
                                             Correlation& correlation) const;
 
-  // These are in set_planner.cc.
-  Relation PlanValues(const std::vector<std::vector<Syntax>>& rows, std::size_t offset);
+  // This is in set_planner.cc, with PlanValues.
   Relation PlanSetOperations(const Query& query, const Context& context);
 
   GraphWriter& writer_;

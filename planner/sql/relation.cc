@@ -69,10 +69,12 @@ std::optional<Bound> Binder::BindPart(const Syntax& syntax, const BindHook& hook
   if (IsSubquery(syntax))
     throw TextError(syntax.offset, "IN and EXISTS take a query only in WHERE and HAVING, joined to the rest by AND");
   if (syntax.IsCall("proctime") || syntax.IsCall("current_row_timestamp"))
-    return BindFunction("now", {}, syntax.offset);
+    return Bind({.kind = Syntax::Kind::kCall, .text = "now", .offset = syntax.offset, .target = syntax.target}, {});
   if (!syntax.IsCall("cast") || syntax.target != TypeKind::kString) return std::nullopt;
   Bound value = Value(syntax.arguments[0], hook);
-  if (value.type != TypeKind::kTimestamp) return Convert(std::move(value), syntax.target, syntax.offset);
+  if (value.type == TypeKind::kBoolean)
+    return BindFunction("upper", {Convert(value, syntax.target, syntax.offset)}, syntax.offset);
+  if (value.type.kind() != TypeKind::kTimestamp) return Convert(std::move(value), syntax.target, syntax.offset);
   return BindFunction("date_format", {std::move(value), Bound::OfText("yyyy-MM-dd HH:mm:ss.SSS")}, syntax.offset);
 }
 

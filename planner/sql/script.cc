@@ -39,15 +39,22 @@ class StatementParser {
     using Kind = Statement::Kind;
     if (parser_.AtQuery())
       return {.kind = Kind::kSelect, .subject = {{"", tokens_.Peek().offset}, {}, parser_.ReadSubquery()}};
-    if (tokens_.Accept("set")) return {.kind = Kind::kSet, .options = {parser_.OneOption()}};
+    if (tokens_.Accept("set")) return Set();
+    if (tokens_.Accept("show")) {
+      const Word word{"", tokens_.Peek().offset};
+      if (!tokens_.Accept("views")) tokens_.Expect("tables");
+      return {.kind = Kind::kShowTables, .subject = {word}};
+    }
+    if (tokens_.Accept("describe") || tokens_.Accept("desc"))
+      return {.kind = Kind::kDescribe, .subject = {parser_.TableName()}};
     if (tokens_.Accept("insert")) return Insert();
     const bool creates = tokens_.Accept("create");
     if (!creates && !tokens_.Accept("drop")) {
       const Token& word = tokens_.Peek();
       if (word.kind != Token::Kind::kWord) tokens_.FailExpecting("a statement");
-      throw TextError(word.offset,
-                      fmt::format("{} is not a statement that Weir supports{}", Quote(word.text),
-                                  Suggest(word.text, {"SELECT", "INSERT", "CREATE", "SET", "DROP", "EXPLAIN"})));
+      throw TextError(word.offset, fmt::format("{} is not a statement that Weir supports{}", Quote(word.text),
+                                               Suggest(word.text, {"SELECT", "INSERT", "CREATE", "SET", "DROP",
+                                                                   "EXPLAIN", "SHOW", "DESCRIBE"})));
     }
     tokens_.Accept("temporary");
     const bool is_view = tokens_.Accept("view");
@@ -57,12 +64,32 @@ class StatementParser {
     statement.lenient = parser_.AcceptAll({"if", "not", "exists"}) || parser_.AcceptAll({"if", "exists"});
     statement.subject.name = parser_.TableName();
     if (statement.kind == Kind::kCreateTable) statement.table = Table(statement.subject.name);
-    if (statement.kind != Kind::kCreateView) return statement;
+    statement.as_query = statement.kind == Kind::kCreateTable && tokens_.Peek().Is("as");
+    if (statement.kind != Kind::kCreateView && !statement.as_query) return statement;
     if (tokens_.Peek().Is("(")) statement.subject.column_names = parser_.Names();
     SkipComment();
     tokens_.Expect("as");
     statement.subject.query = parser_.ReadSubquery();
     return statement;
+  }
+
+  // Older scripts write it without quotes.
+  Statement Set() {
+    const auto up_to = [&](std::string_view symbol) {
+      const std::size_t offset = tokens_.Peek().offset;
+      if (tokens_.Peek().kind == Token::Kind::kString) return Word{tokens_.Next().text, offset};
+      if (tokens_.Peek().Is(symbol) || tokens_.Peek().kind == Token::Kind::kEnd)
+        tokens_.FailExpecting("'name' = 'value'");
+      while (!tokens_.Peek().Is(symbol) && !tokens_.Peek().Is(";") && tokens_.Peek().kind != Token::Kind::kEnd)
+        tokens_.Next();
+      return Word{script_.text.substr(offset, std::max(tokens_.ConsumedEnd(), offset) - offset), offset};
+    };
+    Option option{up_to("=")};
+    tokens_.Expect("=");
+    option.value = up_to(";");
+    if (option.key.text == "table.local-time-zone")
+      tokens_.SetLocalZone(CheckedZone(option.value.text, option.value.offset));
+    return {.kind = Statement::Kind::kSet, .options = {option}};
   }
 
   Statement Insert() {
@@ -80,7 +107,7 @@ class StatementParser {
   }
 
   TableDefinition Table(const Word& name) {
-    TableDefinition table{.name = name};
+    TableDefinition table{.name = name, .local_zone = tokens_.local_zone()};
     if (tokens_.Accept("(")) {
       do {
         TablePart(table);
@@ -90,7 +117,6 @@ class StatementParser {
     SkipComment();
     if (parser_.AcceptAll({"partitioned", "by"})) table.partitions = parser_.Names();
     if (tokens_.Accept("with")) table.options = parser_.Options();
-    parser_.Refuse("as", "CREATE TABLE AS is not supported; declare the columns, and add an INSERT INTO");
     if (tokens_.Accept("like")) Like(table);
     return table;
   }

@@ -107,6 +107,7 @@ struct Select {
   /// Each is some of `group_keys`. None without GROUP BY.
   std::vector<Selection> grouping_sets;
   std::optional<Syntax> having;
+  std::optional<Syntax> qualify;
   std::vector<std::pair<Word, std::size_t>> windows;
 };
 
@@ -154,10 +155,13 @@ struct TableDefinition {
   Word like;
   /// What LIKE takes: "constraints", "generated", "metadata", "options", "partitions" and "watermarks".
   Words likeness;
+  /// As it was set when the table was declared.
+  std::string local_zone;
 };
 
 struct Statement {
-  enum class Kind { kSet, kCreateTable, kCreateView, kDrop, kInsert, kSelect };
+  /// Those from kInsert on give rows.
+  enum class Kind { kSet, kCreateTable, kCreateView, kDrop, kInsert, kSelect, kShowTables, kDescribe };
 
   Kind kind = Kind::kSelect;
   bool explain = false;
@@ -166,6 +170,8 @@ struct Statement {
   /// The view, the table to drop or to insert into, with the query if there is one.
   NamedQuery subject;
   TableDefinition table;
+  /// For CREATE TABLE: whether the subject's query gives its columns, and fills it.
+  bool as_query = false;
   /// For SET, one. For INSERT, its hints.
   std::vector<Option> options;
 };

@@ -31,7 +31,10 @@ void MakeAlike(std::vector<Relation>& parts, std::size_t offset) {
   for (std::size_t i = 0; i < width; ++i) {
     Type common;
     for (const Relation& part : parts) common = CommonOf(common, part.columns[i].value.type, i, offset);
-    for (Relation& part : parts) part.columns[i].value = Convert(part.columns[i].value, common, offset);
+    for (Relation& part : parts) {
+      if (part.columns[i].value.type != common) part.columns[i].ForgetEventTime();
+      part.columns[i].value = Convert(part.columns[i].value, common, offset);
+    }
   }
 }
 

@@ -108,7 +108,8 @@ class SourceTable {
       const Word* length = options_.Find(prefix + "length");
       text_lengths_[column.name.text] = length != nullptr ? number(*length, 1, kMaxGeneratedLength) : 100;
       Put(field, "keys", TextSetting("1000000000000000"));
-    } else if (const Word* past = column.type == TypeKind::kTimestamp ? options_.Find(prefix + "max-past") : nullptr) {
+    } else if (const Word* past =
+                   column.type.kind() == TypeKind::kTimestamp ? options_.Find(prefix + "max-past") : nullptr) {
       Put(Entry(settings_, "delays"), "up_to", options_.At(WithUnit(past->text), past->offset));
     }
     options_.Copy(prefix + "min", field, "min");
@@ -150,10 +151,13 @@ class SourceTable {
     const auto column = std::ranges::find(table_.columns, name.text, [](const Column& each) { return each.name.text; });
     if (column == table_.columns.end())
       throw TextError(name.offset, fmt::format("the table has no column {}", Quote(name.text)));
-    if (!column->computed && column->type != TypeKind::kTimestamp)
+    if (!column->computed && column->type.kind() != TypeKind::kTimestamp)
       throw TextError(
           name.offset,
           "a watermark needs a timestamp; for a number, add a column such as \"ts AS TO_TIMESTAMP_LTZ(millis, 3)\"");
+    if (column->computed && column->computed->IsCall("proctime"))
+      throw TextError(name.offset,
+                      "processing time has no watermark; remove it, or use CURRENT_TIMESTAMP for this column");
     if (column->computed && debezium_)
       throw TextError(name.offset, "with debezium-json, the watermark's column must be a stored one");
     const std::string quoted = "`" + ReplaceAll(name.text, "`", "``") + "`";
@@ -165,6 +169,7 @@ class SourceTable {
               : writer_.script().text.substr(column->computed->begin, column->computed->end - column->computed->begin);
       Setting computed{.shape = Setting::Shape::kMap, .place = writer_.PlaceOf(column->name.offset)};
       Put(computed, "expr", options_.At(text, column->name.offset, name.text));
+      Put(computed, "local_time_zone", TextSetting(table_.local_zone.empty() ? "UTC" : table_.local_zone));
       Put(Entry(settings_, "schema"), time_name, std::move(computed));
     }
     const Syntax& watermark = table_.watermark;

@@ -7,6 +7,7 @@
 #include "planner/sql/tables.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
+#include "runtime/expr/syntax_forms.h"
 
 namespace weir {
 namespace sql {
@@ -91,7 +92,7 @@ class ScriptPlanner {
     OptionReader given(writer_, JobOptionsOf(script_), 0);
     const Setting settings = ReadJobOptions(given);
     for (const Statement& statement : script_.statements) Carry(statement);
-    if (outputs_.empty() && options_.may_only_define) return std::move(job_);
+    if (outputs_.empty() && options_.may_only_define) return {};
     if (outputs_.empty())
       throw TextError(script_.text.size(), "the job has no INSERT or SELECT, so it would do nothing");
     std::vector<std::size_t> sinks;
@@ -141,7 +142,7 @@ class ScriptPlanner {
     if (const Word* span = given.Find("table.exec.state.ttl"); span != nullptr && !options_.batch)
       writer_.SetTimeToLive(duration(*span).AsDuration());
     if (const Word* span = given.Find("table.exec.source.idle-timeout")) idle_after_ = *span;
-    given.Choice("table.local-time-zone", {"UTC", "GMT", "Etc/UTC"}, "UTC");
+    given.Find("table.local-time-zone");
     for (const char* key : {"execution.savepoint.path", "execution.state-recovery.path"}) {
       if (const Word* path = given.Find(key))
         throw TextError(path->offset, "start from a savepoint with --from-savepoint");
@@ -154,7 +155,7 @@ class ScriptPlanner {
   void Carry(const Statement& statement) {
     const Word& name = statement.subject.name;
     const bool exists = tables_.contains(name.text) || views_.contains(name.text);
-    if (statement.kind == Kind::kInsert || statement.kind == Kind::kSelect) return AddOutput(statement);
+    if (statement.kind >= Kind::kInsert) return AddOutput(statement);
     if (statement.explain) throw TextError(name.offset, "EXPLAIN takes a query or an INSERT");
     if (statement.kind == Kind::kSet || (statement.lenient && exists == (statement.kind != Kind::kDrop))) return;
     if (statement.kind == Kind::kDrop) {
@@ -163,6 +164,8 @@ class ScriptPlanner {
       throw TextError(name.offset, fmt::format("there is a table or a view {} already", Quote(name.text)));
     } else if (statement.kind == Kind::kCreateView) {
       views_.emplace(name.text, View{&statement.subject, PlanView(statement.subject, {})});
+    } else if (statement.as_query) {
+      CreateFromQuery(statement);
     } else {
       CheckNames(tables_[name.text] = statement.table.like.empty()
                                           ? statement.table
@@ -176,12 +179,16 @@ class ScriptPlanner {
       throw TextError(subject.name.offset,
                       "a file cannot both run statements and EXPLAIN them; use \"weir explain\" on it");
     job_.only_explains = statement.explain;
-    if (statement.kind == Kind::kSelect) {
+    if (statement.kind != Kind::kInsert) {
       const Word name{++results_ == 1 ? "result" : fmt::format("result{}", results_), subject.name.offset};
       writer_.SetOwner(name.text);
-      Relation rows = queries_.Plan(subject, QueryPlanner::Use::kShown);
-      for (Attribute& column : rows.columns)
-        column.value = options_.results_as_text ? Convert(column.value, TypeKind::kString, name.offset) : column.value;
+      Relation rows =
+          statement.kind == Kind::kSelect ? queries_.Plan(subject, QueryPlanner::Use::kShown) : Listing(statement);
+      // A person reads an instant as a local time.
+      for (Attribute& column : rows.columns) {
+        if (!column.value.type.zone().empty()) column.value = Convert(column.value, TypeKind::kTimestamp, name.offset);
+        if (options_.results_as_text) column.value = Convert(column.value, TypeKind::kString, name.offset);
+      }
       return outputs_.push_back({{.name = name, .options = {{{"connector"}, {"print"}}}}, {std::move(rows)}});
     }
     TableDefinition table = TableNamed(subject.name);
@@ -194,6 +201,40 @@ class ScriptPlanner {
     if (same != outputs_.end() && !statement.options.empty())
       throw TextError(subject.name.offset, "a table is one sink, so only the first INSERT into it can have OPTIONS");
     (same == outputs_.end() ? outputs_.emplace_back(Output{table}) : *same).rows.push_back(std::move(rows));
+  }
+
+  void CreateFromQuery(const Statement& statement) {
+    TableDefinition table = statement.table;
+    if (!table.columns.empty())
+      throw TextError(table.name.offset, "CREATE TABLE AS takes its columns from the query, and cannot declare more");
+    writer_.SetOwner(table.name.text);
+    Relation rows = queries_.Plan(statement.subject, QueryPlanner::Use::kInserted);
+    for (const Attribute& column : rows.columns)
+      table.columns.push_back({{column.name, table.name.offset}, column.value.type});
+    CheckNames(tables_[table.name.text] = table);
+    outputs_.push_back({table, {FitToTable(std::move(rows), table, {}, table.name.offset)}});
+  }
+
+  // For SHOW TABLES and DESCRIBE.
+  Relation Listing(const Statement& statement) {
+    const Word& name = statement.subject.name;
+    std::vector<std::vector<Syntax>> rows;
+    const auto add = [&](const std::string& first, const std::string& second) {
+      rows.push_back({syntax::Text(first, name.offset), syntax::Text(second, name.offset)});
+    };
+    if (statement.kind == Kind::kShowTables) {
+      for (const auto& table : tables_) add(table.first, "table");
+      for (const auto& view : views_) add(view.first, "view");
+      if (rows.empty()) throw TextError(name.offset, "there are no tables yet; declare one with CREATE TABLE");
+    } else if (views_.contains(name.text)) {
+      for (const Attribute& column : views_.at(name.text).rows.columns) add(column.name, column.value.type.ToString());
+    } else {
+      for (const TableDefinition::Column& column : TableNamed(name).columns)
+        add(column.name.text, column.computed ? "AS " + script_.TextOf(*column.computed) : column.type.ToString());
+    }
+    Relation listing = queries_.PlanValues(rows, name.offset);
+    Rename(listing, 0, {{"name"}, {"type"}});
+    return listing;
   }
 
   [[noreturn]] void FailUnknown(const Word& name) const {

@@ -22,7 +22,8 @@ void RequireOneColumn(const Relation& relation, std::size_t offset) {
 
 // Whether each row of its FROM that passes its WHERE is a row of the result.
 bool IsPlain(const Query& query) {
-  if (!query.select || !query.with.empty() || query.limit || query.skipped > 0 || Aggregates(*query.select))
+  if (!query.select || !query.with.empty() || query.limit || query.skipped > 0 || query.select->qualify ||
+      Aggregates(*query.select))
     return false;
   bool plain = true;
   for (const SelectItem& item : query.select->items)

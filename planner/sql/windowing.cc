@@ -51,6 +51,7 @@ void AddWindow(GraphWriter& writer, Relation& relation, const WindowCall& call) 
                         : "this is no time attribute; declare WATERMARK FOR it in its table, and select it unchanged");
   }
   window.set_processing_time(time.time == Attribute::Time::kProcessing);
+  if (window.shape() == Window::ALIGNED) window.set_timezone(time.value.type.zone());
   relation.columns.push_back(time);
   relation.columns.back().hidden = true;
   relation.columns.back().table.clear();
@@ -71,7 +72,7 @@ void AddWindow(GraphWriter& writer, Relation& relation, const WindowCall& call) 
   const std::size_t width = relation.stream.schema.size();
   const auto label = [&](const char* name, std::size_t index) -> Attribute& {
     return relation.columns.emplace_back(
-        Attribute{.name = name, .value = Bound::OfColumn(width + index, TypeKind::kTimestamp)});
+        Attribute{.name = name, .value = Bound::OfColumn(width + index, time.value.type)});
   };
   Attribute& start = label("window_start", 0);
   if (window.shape() == Window::ALIGNED && !window.cumulates()) start.window_offset = window.size() - 1;

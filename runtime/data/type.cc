@@ -61,6 +61,12 @@ Type Type::Row(Schema fields) {
   return type;
 }
 
+Type Type::Instant(std::string zone) {
+  Type type(TypeKind::kTimestamp);
+  if (!zone.empty()) type.zone_ = std::make_shared<const std::string>(std::move(zone));
+  return type;
+}
+
 const Schema& Type::children() const {
   static const Schema none;
   return children_ ? *children_ : none;
@@ -72,6 +78,8 @@ std::string Type::ToString() const {
   switch (kind_) {
     case TypeKind::kDecimal:
       return fmt::format("decimal({},{})", precision(), scale());
+    case TypeKind::kTimestamp:
+      return zone_ ? fmt::format("timestamp_ltz('{}')", *zone_) : "timestamp";
     case TypeKind::kArray:
       return fmt::format("array<{}>", children()[0].type.ToString());
     case TypeKind::kMap:
@@ -85,7 +93,8 @@ std::string Type::ToString() const {
 
 bool Type::operator==(const Type& other) const {
   return kind_ == other.kind_ && precision_ == other.precision_ && scale_ == other.scale_ &&
-         children() == other.children();
+         (children_ == other.children_ || children() == other.children()) &&
+         (zone_ == other.zone_ || zone() == other.zone());
 }
 
 std::optional<std::size_t> FindField(const Schema& schema, std::string_view name) {

@@ -41,11 +41,15 @@ class Type {
   static Type Array(Type element);
   static Type Map(Type value);
   static Type Row(Schema fields);
+  /// SQL's TIMESTAMP_LTZ in a session with this zone: an instant, which converts to the time that local clocks show.
+  /// With no zone it is a plain timestamp.
+  static Type Instant(std::string zone);
 
   TypeKind kind() const { return kind_; }
   int precision() const { return precision_; }
   int scale() const { return scale_; }
   const Schema& children() const;
+  std::string zone() const { return zone_ ? *zone_ : ""; }
 
   bool IsInteger() const { return kind_ == TypeKind::kInt || kind_ == TypeKind::kBigInt; }
   bool IsNumeric() const { return kind_ >= TypeKind::kInt && kind_ <= TypeKind::kDouble; }
@@ -65,6 +69,7 @@ class Type {
   std::uint8_t precision_ = 0;
   std::uint8_t scale_ = 0;
   std::shared_ptr<const Schema> children_;
+  std::shared_ptr<const std::string> zone_;
 };
 
 struct Field {

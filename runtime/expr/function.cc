@@ -9,7 +9,7 @@
 namespace weir {
 namespace {
 
-bool IsMoment(const Type& type) { return type == TypeKind::kDate || type == TypeKind::kTimestamp; }
+bool IsMoment(const Type& type) { return type == TypeKind::kDate || type.kind() == TypeKind::kTimestamp; }
 
 std::string Spell(const std::vector<Type>& types) {
   std::vector<std::string> names;

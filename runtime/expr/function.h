@@ -27,6 +27,8 @@ struct Call {
   /// The wall clock, the same for a whole batch.
   Micros now;
   RowErrors& errors;
+  /// Those of the batch, if it has any.
+  const Column* watermarks = nullptr;
 
   const Column& operator[](std::size_t index) const { return *arguments[index]; }
   void Fail(std::size_t row, std::string reason) const {

@@ -51,17 +51,17 @@ ColumnPtr Program::Evaluate(const Batch& batch, Micros now, RowErrors& errors) {
       values_.push_back(step.literal ? step.repeated : batch.columns[*step.column]);
       errors_.emplace_back();
     } else {
-      Apply(step, batch.rows, now);
+      Apply(step, batch, now);
     }
   }
   for (const RowError& error : errors_[0]) errors.push_back({error.row, fmt::format("{}: {}", text_, error.reason)});
   return std::move(values_[0]);
 }
 
-void Program::Apply(const Step& step, std::size_t rows, Micros now) {
+void Program::Apply(const Step& step, const Batch& batch, Micros now) {
   const std::size_t first = values_.size() - step.arguments;
   RowErrors errors;
-  const Call call{std::span(values_).subspan(first), rows, step.type, now, errors};
+  const Call call{std::span(values_).subspan(first), batch.rows, step.type, now, errors, batch.watermarks.get()};
   for (std::size_t i = 0; i < step.arguments; ++i) {
     for (RowError& error : errors_[first + i]) {
       if (!step.function.needs || step.function.needs(call, i, error.row)) errors.push_back(std::move(error));

@@ -29,7 +29,7 @@ class Program {
     Overload function;
   };
 
-  void Apply(const Step& step, std::size_t rows, Micros now);
+  void Apply(const Step& step, const Batch& batch, Micros now);
 
   std::string text_;
   std::vector<Step> steps_;

@@ -3,35 +3,15 @@
 #include <algorithm>
 
 #include "runtime/base/text.h"
+#include "runtime/expr/syntax_forms.h"
 #include "runtime/expr/type_parser.h"
 
 namespace weir {
 namespace {
 
 using Kind = Syntax::Kind;
-
-void AddArgument(Syntax& call, Syntax argument) {
-  call.depth = std::max(call.depth, argument.depth + 1);
-  if (call.depth > kMaxExpressionDepth) FailTooDeep(call.offset);
-  call.arguments.push_back(std::move(argument));
-}
-
-template <typename... Arguments>
-Syntax Call(std::string function, std::size_t offset, Arguments... arguments) {
-  Syntax call{.kind = Kind::kCall, .text = std::move(function), .offset = offset};
-  (AddArgument(call, std::move(arguments)), ...);
-  return call;
-}
-
-Syntax Text(std::string text, std::size_t offset) {
-  return {.kind = Kind::kString, .text = std::move(text), .offset = offset};
-}
-
-Syntax Cast(Syntax value, Type target, std::size_t offset) {
-  Syntax cast = Call("cast", offset, std::move(value));
-  cast.target = std::move(target);
-  return cast;
-}
+using syntax::AddArgument, syntax::Call, syntax::Cast, syntax::InLocalZone, syntax::InPlainTerms, syntax::Text,
+    syntax::TimeOfDay;
 
 Syntax NegatedIf(bool negated, Syntax test) {
   const std::size_t offset = test.offset;
@@ -139,6 +119,8 @@ class Parser {
       if (tokens_.Accept("escape")) AddArgument(like, Sum());
       return NegatedIf(negated, std::move(like));
     }
+    if (tokens_.Peek().Is("similar") && tokens_.Peek(1).Is("to"))
+      throw TextError(Here(), "SIMILAR TO is not supported; use LIKE, or REGEXP(text, pattern)");
     if (negated) tokens_.FailExpecting("IN, LIKE or BETWEEN");
     return left;
   }
@@ -229,8 +211,12 @@ class Parser {
     if (word.Is("case")) return Case(word.offset);
     if (tokens_.Accept("("))
       return word.Is("exists") && AtSubquery() ? WithSubquery(Call("exists", word.offset)) : Function(word);
-    if (word.Is("current_timestamp") || word.Is("localtimestamp")) return Call("now", word.offset);
-    if (word.Is("current_date")) return Cast(Call("now", word.offset), TypeKind::kDate, word.offset);
+    if (word.Is("current_timestamp") || word.Is("localtimestamp"))
+      return InLocalZone(Call("now", word.offset), tokens_);
+    if (word.Is("current_date"))
+      return Cast(InLocalZone(Call("now", word.offset), tokens_), TypeKind::kDate, word.offset);
+    if (hooks_ != nullptr && (word.Is("current_time") || word.Is("localtime")))
+      return TimeOfDay(InLocalZone(Call("now", word.offset), tokens_));
     if ((word.Is("array") || (word.Is("map") && hooks_ != nullptr)) && tokens_.Accept("[")) {
       Syntax collection = Call(AsciiLower(word.text), word.offset);
       List(collection, "]");
@@ -240,6 +226,8 @@ class Parser {
     if (next.kind == Token::Kind::kString && (word.Is("date") || word.Is("timestamp"))) {
       return Cast(Text(tokens_.Next().text, next.offset), ParseType(word.text), next.offset);
     }
+    if (next.kind == Token::Kind::kString && word.Is("time") && hooks_ != nullptr)
+      return TimeOfDay(Text(tokens_.Next().text, next.offset));
     if (word.Is("interval") && (next.kind == Token::Kind::kString || next.kind == Token::Kind::kNumber)) {
       Syntax amount = Text(tokens_.Next().text, next.offset);
       Syntax interval = Call("interval", word.offset, Unit(), std::move(amount));
@@ -247,6 +235,8 @@ class Parser {
         tokens_.ExpectInteger(0, 9, "a precision");
         tokens_.Expect(")");
       }
+      if (tokens_.Peek().Is("to"))
+        throw TextError(Here(), "an interval has one unit; add two, as in INTERVAL '1' DAY + INTERVAL '2' HOUR");
       return interval;
     }
     return {.kind = Kind::kName, .text = word.text, .offset = word.offset};
@@ -293,10 +283,7 @@ class Parser {
       tokens_.Expect(")");
     }
     if (hooks_ != nullptr && tokens_.Accept("over")) call.attachment = hooks_->ReadWindow();
-    if (call.text != "json_value" || call.target == TypeKind::kNull) return call;
-    Syntax converted = Cast(call, call.target, name.offset);
-    converted.text = "try_cast";
-    return converted;
+    return InPlainTerms(std::move(call), tokens_);
   }
 
   void PlainArguments(Syntax& call) {
@@ -308,9 +295,23 @@ class Parser {
       AddArgument(call, Expression());
     } while (tokens_.Accept(",") ||
              (substring && (tokens_.Accept("placing") || tokens_.Accept("from") || tokens_.Accept("for"))));
-    if (call.text == "json_value" && tokens_.Accept("returning")) call.target = ParseType(tokens_);
+    if (call.text == "json_value") JsonValueOptions(call);
     if ((call.text == "floor" || call.text == "ceil") && tokens_.Accept("to")) {
       call = Call(call.text == "floor" ? "date_trunc" : "date_ceil", call.offset, Unit(), std::move(call.arguments[0]));
+    }
+  }
+
+  // A default becomes a third argument.
+  void JsonValueOptions(Syntax& call) {
+    if (tokens_.Accept("returning")) call.target = ParseType(tokens_);
+    while (tokens_.Peek().Is("default") || tokens_.Peek().Is("null")) {
+      const std::size_t offset = Here();
+      Syntax fallback = tokens_.Accept("default") ? Expression() : Syntax{.offset = tokens_.Next().offset};
+      tokens_.Expect("on");
+      if (!tokens_.Accept("empty")) tokens_.Expect("error");
+      if (call.arguments.size() < 3) AddArgument(call, fallback);
+      if (call.arguments.back().text != fallback.text)
+        throw TextError(offset, "ON EMPTY and ON ERROR are not told apart, so they need the same default");
     }
   }
 
@@ -319,7 +320,9 @@ class Parser {
     if (call.text == "cast" || call.text == "try_cast") {
       AddArgument(call, Expression());
       tokens_.Expect("as");
+      const bool is_time = tokens_.Peek().Is("time");
       call.target = ParseType(tokens_);
+      if (is_time) call = TimeOfDay(std::move(call.arguments[0]));
     } else if (call.text == "extract" || call.text == "timestampadd" || call.text == "timestampdiff") {
       AddArgument(call, Unit());
       tokens_.Expect(call.text == "extract" ? "from" : ",");
@@ -330,7 +333,7 @@ class Parser {
       AddArgument(call, Expression());
     } else if (call.text == "trim") {
       TrimArguments(call);
-    } else if (call.text == "json_object" && !tokens_.Peek().Is(")")) {
+    } else if ((call.text == "json_object" || call.text == "json_objectagg") && !tokens_.Peek().Is(")")) {
       do {
         if (tokens_.Peek().Is("key") && !tokens_.Peek(1).Is("value")) tokens_.Next();
         AddArgument(call, Expression());

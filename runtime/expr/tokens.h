@@ -46,6 +46,10 @@ class Tokens {
 
   bool in_query() const { return in_query_; }
 
+  /// The session's time zone, which TIMESTAMP_LTZ and the clock have from here on. Empty is UTC.
+  const std::string& local_zone() const { return local_zone_; }
+  void SetLocalZone(std::string zone) { local_zone_ = std::move(zone); }
+
   /// Past the last token, the end.
   const Token& Peek(std::size_t ahead = 0) const;
   const Token& Next();
@@ -80,6 +84,7 @@ class Tokens {
   std::size_t next_ = 0;
   int nesting_ = 0;
   bool in_query_;
+  std::string local_zone_;
 };
 
 }  // namespace weir

@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/data/decimal.h"
+#include "runtime/time/time_zone.h"
 
 namespace weir {
 namespace {
@@ -22,6 +23,8 @@ const std::map<std::string, TypeKind> kPlainTypes{{"boolean", TypeKind::kBoolean
                                                   {"char", TypeKind::kString},
                                                   {"bytes", TypeKind::kBytes},
                                                   {"varbinary", TypeKind::kBytes},
+                                                  {"binary", TypeKind::kBytes},
+                                                  {"real", TypeKind::kDouble},
                                                   {"date", TypeKind::kDate},
                                                   {"timestamp", TypeKind::kTimestamp},
                                                   {"timestamp_ltz", TypeKind::kTimestamp},
@@ -56,7 +59,7 @@ Type ParseBare(Tokens& tokens, int depth) {
   const Token& word = tokens.ExpectName("a type");
   if (depth > kMaxTypeDepth)
     throw TextError(word.offset, fmt::format("types nest deeper than the limit of {} levels", kMaxTypeDepth));
-  if (word.Is("decimal") || word.Is("numeric"))
+  if (word.Is("decimal") || word.Is("numeric") || word.Is("dec"))
     return tokens.Peek().Is("(") || !tokens.in_query() ? ParseDecimalType(tokens) : Type::Decimal(10, 0);
   if (word.Is("row")) return ParseRowType(tokens, depth);
   if (word.Is("array") || word.Is("map")) {
@@ -71,7 +74,8 @@ Type ParseBare(Tokens& tokens, int depth) {
     tokens.Expect(">");
     return word.Is("map") ? Type::Map(std::move(element)) : Type::Array(std::move(element));
   }
-  const auto found = kPlainTypes.find(AsciiLower(word.text));
+  // In a query, a time of day is text such as 10:30:00.
+  const auto found = kPlainTypes.find(word.Is("time") && tokens.in_query() ? "string" : AsciiLower(word.text));
   if (found == kPlainTypes.end()) {
     throw TextError(word.offset,
                     fmt::format("unknown type {}{}", Quote(word.text),
@@ -79,18 +83,24 @@ Type ParseBare(Tokens& tokens, int depth) {
                                                     "date", "timestamp", "array", "map", "row"})));
   }
   if (word.Is("double")) tokens.Accept("precision");
+  if (word.Is("timestamp_ltz") && tokens.Peek(1).kind == Token::Kind::kString && tokens.Accept("(")) {
+    const Token& zone = tokens.Next();
+    tokens.Expect(")");
+    return Type::Instant(CheckedZone(zone.text, zone.offset));
+  }
   // Lengths and precisions are accepted as SQL writes them. Strings have no bound, and timestamps are microseconds.
   if (tokens.Accept("(")) {
     tokens.ExpectInteger(0, INT32_MAX, "a length");
     tokens.Expect(")");
   }
+  bool is_instant = word.Is("timestamp_ltz");
   if (word.Is("timestamp") && (tokens.Peek(1).Is("local") || tokens.Peek(1).Is("time")) &&
       (tokens.Accept("with") || tokens.Accept("without"))) {
-    tokens.Accept("local");
+    is_instant = tokens.Accept("local");
     tokens.Expect("time");
     tokens.Expect("zone");
   }
-  return found->second;
+  return is_instant ? Type::Instant(tokens.local_zone()) : found->second;
 }
 
 // Every type is nullable, whatever is declared.
@@ -101,6 +111,15 @@ Type ParseNested(Tokens& tokens, int depth) {
 }
 
 }  // namespace
+
+std::string CheckedZone(const std::string& name, std::size_t offset) {
+  const std::string zone = name.starts_with("GMT+") || name.starts_with("GMT-") ? name.substr(3) : name;
+  try {
+    return zone == "GMT" || zone == "UTC" || zone == "Etc/UTC" || TimeZone::Named(zone).IsUtc() ? "" : zone;
+  } catch (const Error& error) {
+    throw TextError(offset, error.what());
+  }
+}
 
 Type ParseType(Tokens& tokens) { return ParseNested(tokens, 0); }
 

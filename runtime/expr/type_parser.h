@@ -14,4 +14,7 @@ constexpr int kMaxTypeDepth = 16;
 Type ParseType(Tokens& tokens);
 Type ParseType(std::string_view text);
 
+/// A time zone's name as a type holds it, which for UTC is empty. Throws a TextError at `offset` for an unknown one.
+std::string CheckedZone(const std::string& name, std::size_t offset);
+
 }  // namespace weir

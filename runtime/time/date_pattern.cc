@@ -32,7 +32,8 @@ DatePattern::DatePattern(std::string_view pattern) {
     } else if (quoted || !IsLetter(c)) {
       pieces_.push_back({c, 0});
       if (c == '\'') ++i;
-    } else if (std::string_view("yMdEHhamsS").find(c) == std::string_view::npos || (i > 0 && pattern[i - 1] == '%')) {
+    } else if (std::string_view("yYwDMdEHhamsS").find(c) == std::string_view::npos ||
+               (i > 0 && pattern[i - 1] == '%')) {
       Throw(Fault::kInvalid, "does not know the letter {} in {}; write a pattern such as 'yyyy-MM-dd HH:mm:ss.SSS'", c,
             Quote(pattern));
     } else {
@@ -47,10 +48,21 @@ void DatePattern::Append(std::string& out, Micros time) const {
   const std::int64_t days = FloorDiv(time, kDay);
   const CivilDate date = ToCivilDate(static_cast<std::int32_t>(days));
   const Micros clock = time - days * kDay;
+  // A week of ISO 8601 belongs to the year of its Thursday.
+  const auto thursday = static_cast<std::int32_t>(FloorTo(days + 3, 7));
   for (const auto [letter, count] : pieces_) {
     switch (count == 0 ? '\0' : letter) {
       case 'y':
-        AppendPadded(out, count == 2 ? date.year % 100 : date.year, count);
+      case 'Y': {
+        const int year = letter == 'y' ? date.year : ToCivilDate(thursday).year;
+        AppendPadded(out, count == 2 ? year % 100 : year, count);
+        break;
+      }
+      case 'w':
+        AppendPadded(out, (thursday - ToDays({ToCivilDate(thursday).year, 1, 1})) / 7 + 1, count);
+        break;
+      case 'D':
+        AppendPadded(out, days - ToDays({date.year, 1, 1}) + 1, count);
         break;
       case 'M':
         count > 2 ? void(out += Shortened(kMonths[date.month - 1], count)) : AppendPadded(out, date.month, count);
@@ -92,6 +104,11 @@ std::string DatePattern::ToStrftime() const {
       case 'y':
         pattern += count == 2 ? "%y" : "%E4Y";
         break;
+      case 'Y':
+      case 'w':
+      case 'D':
+        Throw(Fault::kInvalid, "can write the letter {}, but not read it; a calendar year is yyyy, and a day dd",
+              letter);
       case 'M':
         pattern += count > 2 ? "%b" : "%m";
         break;

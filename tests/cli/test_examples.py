@@ -54,6 +54,12 @@ def test_word_count(weir):
     assert canonical(printed(weir("run", "job.yaml"))) == canonical(expected) != []
 
 
+def test_card_fraud(weir):
+    copy(weir, "card-fraud")
+    assert printed(weir("run", "job.sql")) == [
+        {"card": "c1", "probes": 3, "amount": 506, "paid_at": "2026-01-01T10:06:00.000Z"}]
+
+
 def test_sessions(weir):
     copy(weir, "sessions")
     rows = printed(weir("run", "job.yaml"))

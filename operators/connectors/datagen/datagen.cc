@@ -53,7 +53,7 @@ double LargestOf(const Type& type) {
 
 GeneratedField DefaultField(const Type& type) {
   GeneratedField field;
-  const bool moment = type == TypeKind::kTimestamp || type == TypeKind::kDate;
+  const bool moment = type.kind() == TypeKind::kTimestamp || type == TypeKind::kDate;
   field.set_kind(moment                      ? GeneratedField::TIME
                  : type == TypeKind::kString ? GeneratedField::KEYS
                                              : GeneratedField::RANGE);

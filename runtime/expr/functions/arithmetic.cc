@@ -61,7 +61,7 @@ Column PlainKernel(const Call& call) {
 
 template <Operation kOperation>
 Column TimeKernel(const Call& call) {
-  const bool moment = call.result == TypeKind::kTimestamp;
+  const bool moment = call.result.kind() == TypeKind::kTimestamp;
   return MapAll<Micros>(call, [&](std::size_t row) {
     Micros result = 0;
     const auto b = call[1].Get<Micros>(row);
@@ -104,7 +104,10 @@ Type DecimalResult(Operation operation, const Type& a, const Type& b) {
 
 template <Operation kOperation>
 std::optional<Overload> ResolveForTimes(const Type& a, const Type& b) {
-  const Type time = TypeKind::kTimestamp;
+  // Instants stay so, unless the other is a local time.
+  const Type time = Type::Instant(b == TypeKind::kInterval || a == b ? a.zone()
+                                  : a == TypeKind::kInterval         ? b.zone()
+                                                                     : "");
   const Type span = TypeKind::kInterval;
   const Type count = TypeKind::kBigInt;
   const auto takes = [&](Operation operation, const Type& left, const Type& right) {

@@ -80,6 +80,51 @@ Overload ResolvePosition(const Signature& signature) {
       })(signature);
 }
 
+Overload ResolveRemove(const Signature& signature) {
+  const std::vector<Type> parameters = signature.Match({Type::Array(ElementType(signature)), ElementType(signature)});
+  return {parameters, parameters[0], [](const Call& call) {
+            return MapPresent({call.arguments.first(1), call.rows, call.result, call.now, call.errors},
+                              [&](std::size_t row, Column& out) {
+                                Selection elements = ElementsOf(call[0], row);
+                                std::erase_if(elements, [&, unwanted = Encoded(call[1], row)](std::uint32_t element) {
+                                  return Encoded(call[0].child(0), element) == unwanted;
+                                });
+                                out.child(0).AppendRows(call[0].child(0), elements);
+                                out.CloseNested();
+                              });
+          }};
+}
+
+Overload ResolveElement(const Signature& signature) {
+  return RowFunction({Type::Array(ElementType(signature))}, 0, ElementType(signature),
+                     [](const Call& call, std::size_t row, Column& out) {
+                       const Selection elements = ElementsOf(call[0], row);
+                       elements.size() > 1 ? call.Fail(row, "the array has more than one element")
+                                           : out.AppendRows(call[0].child(0), elements);
+                     })(signature);
+}
+
+Overload ResolveFromEntries(const Signature& signature) {
+  const Type& entry = ElementType(signature);
+  if (entry.kind() != TypeKind::kRow || entry.children().size() != 2 || entry.children()[0].type != TypeKind::kString)
+    Throw(Fault::kInvalid, "takes entries of a text and a value, not {}", entry.ToString());
+  return RowFunction({signature.types[0]}, 0, Type::Map(entry.children()[1].type),
+                     [](const Call& call, std::size_t row, Column& out) {
+                       const Column& entries = call[0].child(0);
+                       std::map<Text, std::uint32_t> last_by_key;
+                       for (const std::uint32_t element : ElementsOf(call[0], row)) {
+                         if (entries.IsNull(element) || entries.child(0).IsNull(element))
+                           return call.Fail(row, "a map's key cannot be NULL");
+                         last_by_key[entries.child(0).GetString(element)] = element;
+                       }
+                       for (const auto& [key, element] : last_by_key) {
+                         out.child(0).Append(key);
+                         out.child(1).AppendRange(entries.child(1), element, 1);
+                       }
+                       out.CloseNested();
+                     })(signature);
+}
+
 Overload ResolveConcat(const Signature& signature) {
   const Type array = Type::Array(ElementType(signature));
   return RowFunction(std::vector(signature.types.size(), array), 0, array,
@@ -162,6 +207,8 @@ Overload ResolveRow(const Signature& signature) {
 void AddArrayFunctions(FunctionTable& table) {
   const Type text = TypeKind::kString;
   table.Define("array_position(array, x)", "Where it first is, or 0.") = ResolvePosition;
+  table.Define("element(array)", "Its only element, or NULL if it has none.") = ResolveElement;
+  table.Define("array_remove(array, x)", "Without the elements that are `x`, which may be NULL.") = ResolveRemove;
   table.Define("array_min(array)", "Its least element.") = Extreme(false);
   table.Define("array_max(array)", "Its greatest element.") = Extreme(true);
   table.Define("array_concat(a, b, ...)", "Joins arrays.") = ResolveConcat;
@@ -184,6 +231,8 @@ void AddArrayFunctions(FunctionTable& table) {
   table.Define("map_keys(map)", "An array of its keys.") = OfMap(0);
   table.Define("map_values(map)", "An array of its values.") = OfMap(1);
   table.Define("map_entries(map)", "An array of rows with `key` and `value`.") = OfMap(std::nullopt);
+  table.Define("map_from_entries(array)", "The reverse, sorted by key. Of equal keys the last counts.") =
+      ResolveFromEntries;
   table.Define("row(a, b, ...)", "A row with the fields `f0`, `f1` and so on. A cast renames them.") = ResolveRow;
 }
 

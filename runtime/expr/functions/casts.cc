@@ -82,8 +82,8 @@ Column BetweenTextAndBytes(const Call& call) {
   });
 }
 
-Column FromText(const Call& call) {
-  const ValueParser parser(call.result, {}, Rounding::kHalfUp);
+Column FromTextIn(const TimeZone& zone, const Call& call) {
+  const ValueParser parser(call.result, {"", zone}, Rounding::kHalfUp);
   return MapPresent(call, [&](std::size_t row, Column& out) {
     if (!parser.Append(call[0].GetString(row), out)) call.Fail(row, parser.Complaint(call[0].GetString(row)));
   });
@@ -99,6 +99,25 @@ Column TimestampToDate(const Call& call) {
 }
 
 Kernel CastKernel(const Type& from, const Type& to);
+
+// Between an instant and any other type, by way of the local time.
+Kernel ZonedCast(const Type& from, const Type& to) {
+  const Type local = TypeKind::kTimestamp;
+  const bool to_local = !from.zone().empty();
+  const TimeZone zone = TimeZone::Named(to_local ? from.zone() : to.zone());
+  if (from == TypeKind::kString) return [zone](const Call& call) { return FromTextIn(zone, call); };
+  const Kernel shift = [zone, to_local](const Call& call) {
+    return MapPresent(call, [&](std::size_t row, Column& out) {
+      const Micros time = to_local ? zone.ToLocal(call[0].Get<Micros>(row)) : zone.FromLocal(call[0].Get<Micros>(row));
+      IsValidTimestamp(time) ? out.Append(time) : FailOverflow(call, row);
+    });
+  };
+  return [local, first = to_local ? shift : CastKernel(from, local),
+          second = to_local ? CastKernel(local, to) : shift](const Call& call) {
+    const ColumnPtr between = Share(first({call.arguments, call.rows, local, call.now, call.errors}));
+    return second({{&between, 1}, call.rows, call.result, call.now, call.errors});
+  };
+}
 
 // Part by part. The fields of a row go by their order, not by their names.
 Kernel NestedCast(const Type& from, const Type& to) {
@@ -129,9 +148,15 @@ Kernel NestedCast(const Type& from, const Type& to) {
 Kernel CastKernel(const Type& from, const Type& to) {
   if (from == to) return [](const Call& call) { return call[0]; };
   if (from == TypeKind::kNull) return [](const Call& call) { return MapPresent(call, [](std::size_t, Column&) {}); };
+  if (!from.zone().empty() && !to.zone().empty())
+    return [](const Call& call) {
+      return MapAll<Micros>(call, [&](std::size_t row) { return call[0].Get<Micros>(row); });
+    };
+  if (!from.zone().empty() || !to.zone().empty()) return ZonedCast(from, to);
   if (from.IsVariableWidth() && to.IsVariableWidth()) return BetweenTextAndBytes;
   if (to == TypeKind::kString) return ToText;
-  if (from == TypeKind::kString && to != TypeKind::kNull && to.kind() < TypeKind::kInterval) return FromText;
+  if (from == TypeKind::kString && to != TypeKind::kNull && to.kind() < TypeKind::kInterval)
+    return [](const Call& call) { return FromTextIn({}, call); };
   if (IsExact(from) && (IsExact(to) || to == TypeKind::kDouble)) return FromExact;
   if (from == TypeKind::kDouble && IsExact(to)) return FromDouble;
   if (from.IsNested() && from.kind() == to.kind() && from.children().size() == to.children().size())

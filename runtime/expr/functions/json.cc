@@ -15,11 +15,12 @@ const Type kText = TypeKind::kString;
 constexpr std::size_t kMaxDepth = 128;
 constexpr std::size_t kMaxIndexDigits = 9;
 
-using Path = std::vector<std::variant<std::string, std::size_t>>;
+struct Wildcard {};
+using Path = std::vector<std::variant<std::string, std::size_t, Wildcard>>;
 
 Path ReadPath(const std::string& written) {
   const auto refuse = [&] {
-    Throw(Fault::kInvalid, "takes a path such as $.a.b[0] or $['a b'], without wildcards or filters, not {}",
+    Throw(Fault::kInvalid, "takes a path such as $.a[*].b[0] or $['a b'], without filters or .., not {}",
           Quote(written));
   };
   Text rest = Trim(written);
@@ -31,8 +32,10 @@ Path ReadPath(const std::string& written) {
     const bool bracket = rest[0] == '[';
     const std::size_t end = std::min(bracket ? rest.find(']') : rest.find_first_of(".[", 1), rest.size());
     const Text step = rest.substr(1, end - 1);
-    if ((!bracket && rest[0] != '.') || (bracket && end == rest.size()) || step.empty() || step == "*") refuse();
-    if (step.size() >= 2 && (step[0] == '\'' || step[0] == '"') && step.back() == step[0]) {
+    if ((!bracket && rest[0] != '.') || (bracket && end == rest.size()) || step.empty()) refuse();
+    if (step == "*") {
+      path.emplace_back(Wildcard());
+    } else if (step.size() >= 2 && (step[0] == '\'' || step[0] == '"') && step.back() == step[0]) {
       path.emplace_back(std::string(step.substr(1, step.size() - 2)));
     } else if (bracket) {
       if (step.size() > kMaxIndexDigits || !std::ranges::all_of(step, IsDigit)) refuse();
@@ -53,14 +56,30 @@ std::optional<json::value> Parse(Text text) {
   return malformed ? std::nullopt : std::optional(std::move(document));
 }
 
-const json::value* Follow(const json::value* at, const Path& path) {
+// With a wildcard, an array of all that is found.
+std::optional<json::value> Follow(const json::value& document, const Path& path) {
+  std::vector<const json::value*> found{&document};
+  bool several = false;
   for (const auto& step : path) {
-    if (at == nullptr) break;
-    const std::string* name = std::get_if<std::string>(&step);
-    at = name != nullptr ? (at->is_object() ? at->as_object().if_contains(*name) : nullptr)
-                         : (at->is_array() ? at->as_array().if_contains(std::get<std::size_t>(step)) : nullptr);
+    const bool is_wild = std::holds_alternative<Wildcard>(step);
+    several = several || is_wild;
+    for (const json::value* at : std::exchange(found, {})) {
+      if (const json::object* fields = at->if_object()) {
+        for (const auto& field : *fields) {
+          if (is_wild || (step.index() == 0 && field.key() == std::get<std::string>(step)))
+            found.push_back(&field.value());
+        }
+      }
+      for (std::size_t i = 0; at->is_array() && i < at->as_array().size(); ++i) {
+        if (is_wild || (step.index() == 1 && i == std::get<std::size_t>(step))) found.push_back(&at->as_array()[i]);
+      }
+    }
   }
-  return at;
+  if (found.empty()) return std::nullopt;
+  if (!several) return *found[0];
+  json::array all;
+  for (const json::value* each : found) all.push_back(*each);
+  return all;
 }
 
 // Boost would write 1.5 as 1.5E0.
@@ -86,7 +105,8 @@ Resolver AtPath(const Type& result, Append append) {
                        [append, path = ReadPath(signature.ConstantText(1, "its path"))](const Call& call,
                                                                                         std::size_t row, Column& out) {
                          const std::optional<json::value> document = Parse(call[0].GetString(row));
-                         append(document ? Follow(&*document, path) : nullptr, out);
+                         const std::optional<json::value> found = document ? Follow(*document, path) : std::nullopt;
+                         append(found ? &*found : nullptr, out);
                        })(signature);
   };
 }
@@ -116,13 +136,15 @@ Resolver Builder(bool object) {
 }  // namespace
 
 void AddJsonFunctions(FunctionTable& table) {
-  table.Define("json_value(s, path [RETURNING type])",
+  table.Define("json_value(s, path [RETURNING type] [DEFAULT x ON EMPTY])",
                "The text, number or boolean at a path such as `'$.a.b[0]'`, or else NULL.") =
       AtPath(kText, [](const json::value* found, Column& out) {
         if (found != nullptr && !found->is_structured() && !found->is_null())
           out.Append(found->is_string() ? std::string(found->as_string()) : Write(*found));
       });
-  table.Define("json_query(s, path)", "The object or array there, as JSON, or else NULL.") =
+  table.Define(
+      "json_query(s, path)",
+      "The object or array there, as JSON, or else NULL. With `*` in the path, an array of all that is found.") =
       AtPath(kText, [](const json::value* found, Column& out) {
         if (found != nullptr && found->is_structured()) out.Append(Write(*found));
       });

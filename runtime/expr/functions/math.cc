@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
 #include <cmath>
 #include <numbers>
+#include <random>
 
 #include "runtime/data/decimal.h"
 #include "runtime/expr/functions/kernels.h"
@@ -88,6 +91,24 @@ Resolver OfDouble(double (*function)(double)) {
                      });
 }
 
+std::mt19937_64& Generator() {
+  thread_local std::mt19937_64 generator = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  return generator;
+}
+
+template <typename Append>
+Resolver Drawing(const std::vector<Type>& parameters, const Type& result, Append append) {
+  return [=](const Signature& signature) {
+    Overload overload = RowFunction(parameters, 0, result, append)(signature);
+    overload.reads_clock = true;
+    return overload;
+  };
+}
+
 }  // namespace
 
 void AddMathFunctions(FunctionTable& table) {
@@ -137,6 +158,19 @@ void AddMathFunctions(FunctionTable& table) {
       });
   table.Define("pi()", "3.14159...") = RowFunction(
       {}, 0, TypeKind::kDouble, [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::pi); });
+  table.Define("rand()", "A double from 0 up to 1. It differs between runs, and counts as reading the clock.") =
+      Drawing({}, TypeKind::kDouble,
+              [](const Call&, std::size_t, Column& out) { out.Append(std::uniform_real_distribution()(Generator())); });
+  table.Define("rand_integer(n)", "The same, for an integer from 0 up to `n`.") =
+      Drawing({TypeKind::kInt}, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {
+        const auto bound = call[0].Get<std::int32_t>(row);
+        bound > 0 ? out.Append(std::uniform_int_distribution(0, bound - 1)(Generator()))
+                  : call.Fail(row, "the bound must be more than 0");
+      });
+  table.Define("uuid()", "The same, for a version 4 UUID as text. It is no secret.") =
+      Drawing({}, TypeKind::kString, [](const Call&, std::size_t, Column& out) {
+        out.Append(boost::uuids::to_string(boost::uuids::basic_random_generator<std::mt19937_64>(Generator())()));
+      });
 }
 
 }  // namespace weir

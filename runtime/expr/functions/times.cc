@@ -56,11 +56,13 @@ Resolver Extractor(const std::vector<Type>& parameters, std::string_view part_na
 
 Overload ResolveExtract(const Signature& signature) {
   signature.RequireCount(2, 2);
-  return Extractor({kText, kTimestamp}, signature.ConstantText(0, "a part of a time"))(signature);
+  const std::string part = signature.ConstantText(0, "a part of a time");
+  return Extractor({kText, Type::Instant(part == "epoch" ? signature.types[1].zone() : "")}, part)(signature);
 }
 
 Overload ResolveDateFormat(const Signature& signature) {
-  const std::vector<Type> parameters = signature.Match({kTimestamp, kText, kText}, 1);
+  const std::vector<Type> parameters =
+      signature.Match({Type::Instant(signature.types.size() > 2 ? signature.types[0].zone() : ""), kText, kText}, 1);
   const DatePattern pattern(signature.ConstantText(1, "its pattern"));
   const TimeZone zone = TimeZone::Named(parameters.size() > 2 ? signature.ConstantText(2, "its time zone") : "");
   return {parameters, kText, [=](const Call& call) {
@@ -134,10 +136,35 @@ void ConvertZone(const Call& call, std::size_t row, Column& out) {
   }
 }
 
+Overload ResolveTimeOfDay(const Signature& signature) {
+  const bool of_text = signature.types[0] == kText;
+  return RowFunction(
+      {of_text ? kText : kTimestamp}, 0, kText, [of_text](const Call& call, std::size_t row, Column& out) {
+        static const DatePattern pattern("HH:mm:ss");
+        const std::optional<Micros> time =
+            of_text ? ParseIsoTimestamp("1970-01-01 " + std::string(call[0].GetString(row))) : call[0].Get<Micros>(row);
+        if (!time) return call.Fail(row, Show(call[0], row) + " is not a time of day, such as 10:30:00");
+        std::string text;
+        pattern.Append(text, *time);
+        out.Append(text);
+      })(signature);
+}
+
+// A batch has watermarks only if some row is behind its own, so no other row may show one.
+Overload ResolveWatermark(const Signature& signature) {
+  signature.RequireCount(1, 1);
+  const Type time = Type::Instant(signature.types[0].zone());
+  return RowFunction({time}, 0, time, [](const Call& call, std::size_t row, Column& out) {
+    if (call.watermarks != nullptr && call[0].Get<Micros>(row) < call.watermarks->Get<Micros>(row))
+      out.Append(std::min(call.watermarks->Get<Micros>(row), kMaxTimestamp));
+  })(signature);
+}
+
 }  // namespace
 
 void AddTimeFunctions(FunctionTable& table) {
   table["interval"] = ResolveInterval;
+  table["time of day"] = ResolveTimeOfDay;
   table.Define("extract(unit FROM ts)", "A part of a time, or `epoch`, `isodow`, `millisecond` or `microsecond`.") =
       ResolveExtract;
   for (const std::string part : {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}) {
@@ -152,7 +179,9 @@ void AddTimeFunctions(FunctionTable& table) {
   table.Define("to_timestamp(s[, pattern])", "From ISO 8601, or by a pattern.") = ResolveToTimestamp;
   table.Define("to_timestamp_ltz(number[, precision])",
                "From seconds (0), milliseconds (3, the default) or microseconds (6) since 1970.") =
-      RowFunction({kNumber, kNumber}, 1, kTimestamp, FromEpoch);
+      [](const Signature& signature) {
+        return RowFunction({kNumber, kNumber}, 1, Type::Instant(signature.target.zone()), FromEpoch)(signature);
+      };
   table.Define("to_date(s[, pattern])", "From ISO 8601, or by a pattern.") =
       ThenOfTime(ResolveToTimestamp, TypeKind::kDate,
                  [](Micros time, Column& out) { out.Append(static_cast<std::int32_t>(FloorDiv(time, kDay))); });
@@ -186,10 +215,13 @@ void AddTimeFunctions(FunctionTable& table) {
       [](const Signature& signature) {
         return Overload{
             .parameters = signature.Match({}),
-            .result = kTimestamp,
+            .result = Type::Instant(signature.target.zone()),
             .kernel = [](const Call& call) { return MapAll<Micros>(call, [&](std::size_t) { return call.now; }); },
             .reads_clock = true};
       };
+  table.Define("current_watermark(ts)",
+               "For a row whose time is behind the watermark of its split, that watermark. NULL for any other.") =
+      ResolveWatermark;
 }
 
 }  // namespace weir
