@@ -115,7 +115,8 @@ class DrawnSql:
             f"{BOTH} FROM (SELECT * FROM {windows}) l {self.pick(*JOINS)} "
             f"(SELECT * FROM {self.windowed('u', shape)} {where}) r ON {same}",
             f"{BOTH} FROM t l {self.pick(*JOINS)} u r ON l.a = r.a AND {near} {self.pick('', 'AND l.b < r.b')}",
-            f"SELECT a, b, s FROM t l WHERE {self.pick('', 'NOT')} EXISTS (SELECT * FROM u r WHERE l.a = r.a AND {near})",
+            f"SELECT a, b, s FROM t l WHERE {self.pick('', 'NOT')} EXISTS "
+            f"(SELECT * FROM u r WHERE l.a = r.a AND {near})",
             f"{BOTH} FROM t l {kept} u «FOR SYSTEM_TIME AS OF l.ts¦» r ON l.a = r.a "
             "«¦AND r.ts = (SELECT MAX(ts) FROM u WHERE a = l.a AND ts <= l.ts)»",
             f"{BOTH} FROM (SELECT *«, PROCTIME() AS arrived¦» FROM t) l {kept} u «FOR SYSTEM_TIME AS OF l.arrived¦» r "
@@ -149,7 +150,8 @@ class DrawnSql:
             + self.pick("", " WHERE l.b > 0", " WHERE r.b IS NULL"),
             f"SELECT * FROM {rows} WHERE a {negation} IN (SELECT b FROM {other} WHERE {self.condition()})",
             f"SELECT * FROM {rows} l WHERE {negation} EXISTS (SELECT 1 FROM {other} r WHERE r.a = l.a AND r.b > l.b)",
-            f"SELECT a, (SELECT {self.pick('COUNT(*)', 'MAX(b)')} FROM {other} r WHERE r.a = l.a) AS b, s FROM {rows} l",
+            f"SELECT a, (SELECT {self.pick('COUNT(*)', 'MAX(b)')} FROM {other} r WHERE r.a = l.a) AS b, s "
+            f"FROM {rows} l",
             f"SELECT * FROM {rows} WHERE b >= (SELECT MIN(b) + 2 FROM {other})",
             f"SELECT * FROM {rows} {self.pick('UNION', 'UNION ALL', 'EXCEPT', 'INTERSECT')} SELECT * FROM {other}",
             f"SELECT a, {self.pick('b', 'b + n')} AS b, s FROM (SELECT *, ROW_NUMBER() OVER ({partition} "

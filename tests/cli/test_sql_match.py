@@ -36,7 +36,8 @@ def test_drawn_patterns_through_a_kill_and_a_rescaling(weir, seed):
         letters = [draw.choice(["x", "y", "xy", "yz", "xyz"]) for _ in "ABC"]
         counts = [draw.choice(["", "+", "{1,2}", "+?"]), draw.choice(QUANTIFIERS), draw.choice(["", "+", "{2}"])]
         skip, within = draw.choice(SKIPS), draw.choice([15, 40, 10_000])
-        definitions = ", ".join(f"{name} AS POSITION({name}.letter IN '{own}') > 0" for name, own in zip("ABC", letters))
+        definitions = ", ".join(f"{name} AS POSITION({name}.letter IN '{own}') > 0"
+                                for name, own in zip("ABC", letters))
         script.append(f"""
             CREATE TABLE m{number} WITH ('connector' = 'filesystem', 'path' = 'out/{number}', 'format' = 'json') AS
             SELECT * FROM t MATCH_RECOGNIZE (
@@ -66,6 +67,7 @@ def test_conditions_see_earlier_rows_and_running_aggregates(weir):
         SELECT * FROM t MATCH_RECOGNIZE (
           ORDER BY ts MEASURES S.price AS high, LAST(D.price) AS low, SUM(D.price) AS total AFTER MATCH SKIP TO LAST U
           PATTERN (S D+ U)
-          DEFINE D AS D.price < COALESCE(LAST(D.price, 1), S.price) AND COUNT(D.price) < 4, U AS U.price > PREV(U.price))
+          DEFINE D AS D.price < COALESCE(LAST(D.price, 1), S.price) AND COUNT(D.price) < 4,
+                 U AS U.price > PREV(U.price))
         """)["rows"]
     assert rows == [{"high": 9, "low": 4, "total": 11}, {"high": 8, "low": 1, "total": 12}]

@@ -58,7 +58,8 @@ def test_functions(weir, zone, values):
 def test_aggregates_that_stand_for_others(weir):
     assert weir.json("sql", "-e", """
         SELECT COUNT(DISTINCT k, v) AS pairs, ARRAY_SORT(SPLIT(LISTAGG(DISTINCT k, '|'), '|')) AS listed,
-               JSON_OBJECTAGG(KEY k VALUE v) FILTER (WHERE v > 1) AS object, JSON_ARRAYAGG(v) FILTER (WHERE k = 'a') AS ones
+               JSON_OBJECTAGG(KEY k VALUE v) FILTER (WHERE v > 1) AS object,
+               JSON_ARRAYAGG(v) FILTER (WHERE k = 'a') AS ones
         FROM (VALUES ('a', 1), ('a', 1), ('a', NULL), ('b', 2)) AS t (k, v)""")["rows"] == [
         {"pairs": 2, "listed": ["a", "b"], "object": '{"b":2}', "ones": "[1,1]"}]
 

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT
 
 FORMATS = sorted(path.name for path in (ROOT / "tests" / "fixtures").glob("format-*"))
+SQL_FORMATS = sorted(path.name for path in (ROOT / "tests" / "fixtures").glob("sql-format-*"))
 
 
 @pytest.fixture(params=FORMATS)
@@ -39,6 +40,15 @@ def test_savepoint_starts_a_run_at_another_parallelism(weir, name):
     assert_as_expected(weir, summary, but="copy")
     saved = weir.json("state", "inspect", "savepoint")["ledger"]["src"]["read"]
     assert 0 < saved == summary["ledger"]["src"]["read"] - len(weir.rows("results/copy"))
+
+
+@pytest.mark.parametrize("folder", SQL_FORMATS)
+def test_savepoint_of_every_sql_operator_starts_a_run(weir, folder):
+    shutil.copytree(ROOT / "tests" / "fixtures" / folder, weir.folder, dirs_exist_ok=True)
+    expected = json.loads((weir.folder / "expected.json").read_text())
+    assert weir.table("results") != expected
+    weir("run", "job.sql", "--from-savepoint", "savepoint", "--parallelism", 3, "--set", "RATE=100000")
+    assert weir.table("results") == expected
 
 
 def test_every_node_of_the_savepoint_can_be_dumped(weir, name):
