@@ -14,13 +14,14 @@ class JsonDecoder final : public Decoder {
   Records Decode(std::string_view text) const override {
     RecordBuilder records(fields_, text);
     JsonReader reader(format_);
-    JsonLayout layout(text, fields_, format_.null_values().empty());
+    JsonLayout layout(fields_);
+    const bool is_plain = format_.null_values().empty();
     std::string complaint;
     return records.Finish(ForEachLine(text, [&](std::string_view line, std::uint32_t number) {
       std::string_view json = Trim(line);
       if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);  // Where files were joined.
       if (json.starts_with('{') && json.ends_with('}')) {
-        if (!layout.Read(json, records.row(), records.size()))
+        if (!is_plain || !layout.Read(json, records.row(), records.size()))
           reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
       } else {
         complaint = ComplaintAbout(json);

@@ -1,96 +1,161 @@
 #include "operators/formats/json_layout.h"
 
-#include <algorithm>
+#include <emmintrin.h>
 
-#include "operators/formats/json_index.h"
+#include <algorithm>
+#include <bit>
+
+// Throughout, `last` is the line's closing brace. A function that steps over a value returns where that ends, which is
+// at most `last`, or null if it leaves the line to JsonReader.
 
 namespace weir {
 namespace {
 
-constexpr std::size_t kMaxKeys = 1024;
+constexpr std::size_t kMaxMembers = 1024;
+constexpr std::size_t kStride = sizeof(__m128i);
+
+__m128i StrideAt(const char* text) { return Load<__m128i>(text); }
 
 // Keys are short, and a call to memcmp costs more than they do. Both have readable bytes after them.
 bool SameBytes(const char* a, const char* b, std::size_t size) {
-  for (; size > 8; size -= 8, a += 8, b += 8) {
-    if (Load<std::uint64_t>(a) != Load<std::uint64_t>(b)) return false;
+  for (;; size -= kStride, a += kStride, b += kStride) {
+    const auto same = static_cast<std::size_t>(
+        std::countr_one(static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(StrideAt(a), StrideAt(b))))));
+    if (same >= size || same < kStride) return same >= size;
   }
-  return (Load<std::uint64_t>(a) ^ Load<std::uint64_t>(b)) << (64 - 8 * size) == 0;
 }
 
-bool ReadScalar(std::string_view text, const FieldReader& reader, Column& into) {
-  while (IsSpace(text.back())) text.remove_suffix(1);
-  const TypeKind kind = reader.type.kind();
-  if (text[0] == '"') {
-    text = text.substr(1, text.size() - 2);
-    // No other type's parser takes a backslash, unless a time's pattern has one.
-    if ((kind == TypeKind::kString || reader.has_format) && text.find('\\') != std::string_view::npos) return false;
-  } else if (text == "null") {
-    into.AppendNull();
-    return true;
-  } else if (kind == TypeKind::kString) {
-    return false;
+// A bit for each quote, backslash, control character and byte beyond ASCII. Those last are negative.
+unsigned SpecialBytes(const char* text) {
+  const __m128i bytes = StrideAt(text);
+  const __m128i marks =
+      _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+  return _mm_movemask_epi8(_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+}
+
+const char* SkipUnusualString(const char* quote, const char* last, bool may_escape) {
+  const char* at = quote + 1;
+  for (; at < last && *at != '"'; ++at) {
+    if (*at == '\\' && (!may_escape || ++at == last)) return nullptr;
+    if (static_cast<unsigned char>(*at) < ' ') return nullptr;
   }
-  return kind != TypeKind::kBytes && reader.parser.Append(text, into);
+  return at < last && IsUtf8({quote, at}) ? at + 1 : nullptr;
+}
+
+inline const char* SkipString(const char* quote, const char* last, bool may_escape) {
+  for (const char* at = quote + 1; at < last; at += 2 * kStride) {
+    const unsigned special = SpecialBytes(at) | SpecialBytes(at + kStride) << kStride;
+    if (special == 0) continue;
+    at += std::countr_zero(special);
+    return *at == '"' && at < last ? at + 1 : SkipUnusualString(quote, last, may_escape);
+  }
+  return nullptr;
+}
+
+// The digits among eight bytes' first, each as its value, with their count.
+std::pair<std::uint64_t, int> LeadingDigits(const char* text) {
+  const std::uint64_t values = Load<std::uint64_t>(text) ^ 0x3030303030303030;
+  return {values, std::countr_zero(((values + 0x7676767676767676) | values) & 0x8080808080808080) / 8};
+}
+
+// Requires one to eight digits. Neighbours are joined into twos, then fours, then all.
+std::int32_t NumberOf(std::uint64_t values, int count) {
+  values <<= 64 - 8 * count;
+  values = (values * 10 + (values >> 8)) & 0x00ff00ff00ff00ff;
+  values = (values * 100 + (values >> 16)) & 0x0000ffff0000ffff;
+  return static_cast<std::int32_t>((values * 10'000 + (values >> 32)) & 0xffffffff);
+}
+
+bool EndsValue(char c) { return c == ',' || c == '}'; }
+
+// A number, true, false or null.
+const char* SkipWord(const char* word) {
+  const char* at = word + LeadingDigits(word).second;
+  while (!EndsValue(*at) && (IsDigit(*at) || IsLetter(*at) || *at == '.' || *at == '-' || *at == '+')) ++at;
+  return at == word ? nullptr : at;
+}
+
+const char* SkipNested(const char* at, const char* last) {
+  for (int depth = 0; at != nullptr && at < last;) {
+    const char c = *at;
+    if (c == '\\' || static_cast<signed char>(c) < ' ') return nullptr;
+    at = c == '"' ? SkipString(at, last, true) : at + 1;
+    depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+    if (depth == 0) return at;
+  }
+  return nullptr;
+}
+
+const char* SkipValue(const char* value, const char* last) {
+  if (*value == '"') return SkipString(value, last, true);
+  return *value == '{' || *value == '[' ? SkipNested(value, last) : SkipWord(value);
+}
+
+const char* ReadValue(const char* value, const char* last, const FieldReader& reader, Column& into) {
+  const TypeKind kind = reader.type.kind();
+  if (kind == TypeKind::kBigInt || kind == TypeKind::kInt) {
+    const auto [values, count] = LeadingDigits(value);
+    if (count > 0 && EndsValue(value[count])) {
+      const std::int32_t number = NumberOf(values, count);
+      kind == TypeKind::kInt ? into.Append(number) : into.Append(std::int64_t{number});
+      return value + count;
+    }
+  }
+  const bool quoted = *value == '"';
+  const char* end = quoted ? SkipString(value, last, false) : SkipWord(value);
+  if (end == nullptr) return nullptr;
+  const std::string_view text = quoted ? std::string_view(value + 1, end - 1) : std::string_view(value, end);
+  if (!quoted && text == "null") {
+    into.AppendNull();
+  } else if (kind == TypeKind::kString && quoted) {
+    into.Append(text);
+  } else if (reader.type.IsVariableWidth() || !reader.parser.Append(text, into)) {
+    return nullptr;
+  }
+  return end;
+}
+
+const char* SkipSpaces(const char* at) {
+  while (IsSpace(*at)) ++at;
+  return at;
 }
 
 }  // namespace
 
-JsonLayout::JsonLayout(std::string_view text, const FieldReader& fields, bool enabled)
-    : text_(text.data()), fields_(fields), index_(enabled ? IndexJson(text) : std::span<const std::uint32_t>()) {}
-
 bool JsonLayout::Read(std::string_view line, Column& row, std::size_t size) {
-  const char* const text = text_;
-  const std::size_t first = line.data() - text;
-  const std::size_t last = first + line.size() - 1;
-  while (next_ < index_.size() && index_[next_] < first) ++next_;
-  if (next_ == index_.size() || index_[next_] != first) return false;
-  const std::uint32_t* const end = index_.data() + index_.size();
-  const std::uint32_t* token = &index_[next_] + 1;
-  // Each member is a key, a colon, a value, and a comma or the closing brace.
-  for (std::size_t place = 0; end - token >= 4 && token[3] <= last && text[token[1]] == ':'; ++place) {
-    const std::size_t key_size = token[1] - token[0];
-    const bool known = place < keys_.size() && keys_[place].size == key_size &&
-                       SameBytes(text + token[0], keys_[place].written.data(), key_size);
-    if (!known && !Learn(place, {text + token[0], key_size})) return false;
-    const FieldReader* reader = keys_[place].reader;
-    const char* value = text + token[2];
-    token += 3;
-    if (*value == '{' || *value == '[') {
-      token = reader == nullptr ? SkipNested(token, last) : nullptr;
-      if (token == nullptr) return false;
-    } else if (*value == ',' || *value == ':' || *value == '}' || *value == ']') {
-      return false;
-    } else if (reader != nullptr) {
-      Column& column = row.child(reader - fields_.children.data());
-      if (column.size() != size || !ReadScalar({value, text + *token}, *reader, column)) return false;
+  const char* at = line.data();
+  const char* const last = &line.back();
+  for (std::size_t place = 0; at != last; ++place) {
+    const bool known = place < members_.size() && members_[place].size < static_cast<std::size_t>(last - at) &&
+                       SameBytes(at, members_[place].lead.data(), members_[place].size) &&
+                       at[members_[place].size] != ' ';
+    if (!known && !Learn(place, at, last)) return SkipSpaces(at) == last;
+    const Member& member = members_[place];
+    at += member.size;
+    if (member.reader == nullptr) {
+      at = SkipValue(at, last);
+    } else {
+      Column& column = row.child(member.column);
+      at = column.size() == size ? ReadValue(at, last, *member.reader, column) : nullptr;
     }
-    if (*token == last) {
-      next_ = token - index_.data() + 1;
-      return true;
-    }
-    if (text[*token++] != ',') return false;
+    if (at == nullptr) return false;
   }
-  return false;
+  return true;
 }
 
-const std::uint32_t* JsonLayout::SkipNested(const std::uint32_t* token, std::size_t last) const {
-  for (int depth = 1; depth > 0; ++token) {
-    if (*token >= last) return nullptr;
-    const char c = text_[*token];
-    depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
-  }
-  return token;
-}
-
-bool JsonLayout::Learn(std::size_t place, std::string_view written) {
-  const std::string_view quoted = Trim(written);
-  if (place >= kMaxKeys || quoted[0] != '"' || quoted.find('\\') != std::string_view::npos) return false;
-  const auto found = std::ranges::find(fields_.children, quoted.substr(1, quoted.size() - 2), &FieldReader::name);
-  keys_.resize(std::max(keys_.size(), place + 1));
-  Key& key = keys_[place];
-  key.written.assign(written).append(sizeof(std::uint64_t), '\0');
-  key.size = written.size();
-  key.reader = found != fields_.children.end() && found->used ? &*found : nullptr;
+bool JsonLayout::Learn(std::size_t place, const char* lead, const char* last) {
+  const char* opening = SkipSpaces(lead);
+  if (place >= kMaxMembers || *opening != (place == 0 ? '{' : ',')) return false;
+  const char* key = SkipSpaces(opening + 1);
+  const char* key_end = *key == '"' ? SkipString(key, last, false) : nullptr;
+  if (key_end == nullptr || *SkipSpaces(key_end) != ':') return false;
+  const auto found = std::ranges::find(fields_.children, std::string_view(key + 1, key_end - 1), &FieldReader::name);
+  members_.resize(std::max(members_.size(), place + 1));
+  Member& member = members_[place];
+  member.size = SkipSpaces(SkipSpaces(key_end) + 1) - lead;
+  member.lead.assign(lead, member.size).append(kStride, '\0');
+  member.reader = found != fields_.children.end() && found->used ? &*found : nullptr;
+  member.column = found - fields_.children.begin();
   return true;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -8,38 +7,33 @@
 
 namespace weir {
 
-/// Reads plain records straight from a block's index. Records mostly have their keys in one order, so one comparison
-/// finds each.
+/// Reads plain records by what the last one looked like. Records mostly have their keys in one order and spelling, so
+/// one comparison steps from each value to the next.
 ///
 /// This is only a short cut. It takes no line that JsonReader would refuse or read otherwise, and leaves all else to
-/// that: escapes, nested values that are used, and every mistake.
+/// that: escapes and nested values that are used, and every mistake.
 class JsonLayout {
  public:
-  /// `text` is a block of lines, followed by kTextPadding readable bytes.
-  JsonLayout(std::string_view text, const FieldReader& fields, bool enabled);
+  explicit JsonLayout(const FieldReader& fields) : fields_(fields) {}
 
-  /// As JsonReader::ReadRecord, for the block's lines in order, each from `{` to `}`.
+  /// As JsonReader::ReadRecord, for a line from `{` to `}` that is followed by kTextPadding readable bytes.
   /// If it returns false, it may have left values behind.
   bool Read(std::string_view line, Column& row, std::size_t size);
 
  private:
-  struct Key {
-    /// With its quotes and all up to the colon, which is `size` bytes, and then some padding.
-    std::string written;
+  struct Member {
+    /// All between the value before and this one, as in `, "id": `. That is `size` bytes, and some padding follows.
+    std::string lead;
     std::size_t size = 0;
     /// Null if the field is not used.
     const FieldReader* reader = nullptr;
+    std::size_t column = 0;
   };
 
-  /// Returns the token after the value's end, or null if that is not before `last`.
-  const std::uint32_t* SkipNested(const std::uint32_t* token, std::size_t last) const;
-  bool Learn(std::size_t place, std::string_view written);
+  bool Learn(std::size_t place, const char* lead, const char* last);
 
-  const char* text_;
   const FieldReader& fields_;
-  std::span<const std::uint32_t> index_;
-  std::size_t next_ = 0;
-  std::vector<Key> keys_;
+  std::vector<Member> members_;
 };
 
 }  // namespace weir

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kWriteBatchBytes = 1 << 20;
 constexpr std::size_t kCursorBytes = 8 << 20;
 constexpr std::size_t kAllocationOverhead = 16;
+constexpr std::size_t kPrefetchRows = 8;
 
 std::size_t HeapBytes(std::size_t capacity) {
   return capacity > std::string().capacity() ? capacity + kAllocationOverhead : 0;
@@ -44,6 +45,9 @@ std::vector<StateTable::Entry> StateTable::FindOrAdd(const Keys& keys, Rows rows
   std::vector<Entry> entries(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::uint32_t row = rows[i];
+    // A large index is not in the processor's cache.
+    if (i + kPrefetchRows < rows.size() && !index_.empty())
+      __builtin_prefetch(&index_[keys.hashes[rows[i + kPrefetchRows]] & (index_.size() - 1)]);
     Entry entry = Lookup(keys[row], keys.hashes[row]);
     if (entry == kNoEntry) entry = Add(keys[row], keys.hashes[row]);
     pages_[entry / kPageEntries].live |= Bit(entry);

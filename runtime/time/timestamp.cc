@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/base/bytes.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 #include "runtime/data/decimal.h"
@@ -10,7 +11,7 @@ namespace weir {
 namespace {
 
 // The number in `count` digits at `at`, or -1.
-int DigitsAt(std::string_view text, std::size_t at, std::size_t count) {
+inline int DigitsAt(std::string_view text, std::size_t at, std::size_t count) {
   if (at + count > text.size()) return -1;
   int number = 0;
   for (std::size_t i = at; i < at + count; ++i) {
@@ -22,26 +23,31 @@ int DigitsAt(std::string_view text, std::size_t at, std::size_t count) {
 
 bool HasAt(std::string_view text, std::size_t at, char c) { return at < text.size() && text[at] == c; }
 
+// The three numbers of eight bytes such as 10:30:00, with that `separator`. The first is -1 if it is anything else.
+inline std::array<int, 3> TripleAt(std::string_view text, std::size_t at, std::uint64_t separator) {
+  if (at + sizeof(std::uint64_t) > text.size()) return {-1};
+  const std::uint64_t values = Load<std::uint64_t>(&text[at]) ^ (0x3030003030003030 | separator * 0x010000010000);
+  // A byte's top bit comes to be set if it is over 9, or in a separator's place over 0.
+  if ((((values + 0x76767f76767f7676) | values) & 0x8080808080808080) != 0) return {-1};
+  const std::uint64_t pairs = values * 10 + (values >> 8);
+  return {static_cast<int>(pairs & 0xff), static_cast<int>(pairs >> 24 & 0xff), static_cast<int>(pairs >> 48 & 0xff)};
+}
+
 // Reads hh:mm[:ss[.fraction]] from the front of `text`.
 std::optional<Micros> TakeTimeOfDay(std::string_view& text) {
-  const int hour = DigitsAt(text, 0, 2);
-  const int minute = DigitsAt(text, 3, 2);
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || text[2] != ':') return std::nullopt;
-  Micros time = hour * kHour + minute * kMinute;
-  std::size_t at = 5;
-  if (HasAt(text, at, ':')) {
-    const int second = DigitsAt(text, at + 1, 2);
-    if (second < 0 || second > 60) return std::nullopt;
-    time += second * kSecond;
-    at += 3;
-    if (HasAt(text, at, '.') || HasAt(text, at, ',')) {
-      static constexpr std::array<Micros, 6> kWeights{100'000, 10'000, 1'000, 100, 10, 1};
-      const std::size_t first = ++at;
-      for (; at < text.size() && IsDigit(text[at]); ++at) {
-        if (at - first < kWeights.size()) time += (text[at] - '0') * kWeights[at - first];
-      }
-      if (at == first) return std::nullopt;
+  const bool has_seconds = HasAt(text, 5, ':');
+  const auto [hour, minute, second] =
+      has_seconds ? TripleAt(text, 0, ':') : std::array{DigitsAt(text, 0, 2), DigitsAt(text, 3, 2), 0};
+  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second > 60 || text[2] != ':') return std::nullopt;
+  Micros time = hour * kHour + minute * kMinute + second * kSecond;
+  std::size_t at = has_seconds ? 8 : 5;
+  if (has_seconds && (HasAt(text, at, '.') || HasAt(text, at, ','))) {
+    static constexpr std::array<Micros, 6> kWeights{100'000, 10'000, 1'000, 100, 10, 1};
+    const std::size_t first = ++at;
+    for (; at < text.size() && IsDigit(text[at]); ++at) {
+      if (at - first < kWeights.size()) time += (text[at] - '0') * kWeights[at - first];
     }
+    if (at == first) return std::nullopt;
   }
   text.remove_prefix(at);
   return time;
@@ -84,8 +90,9 @@ std::optional<Micros> ParseUtcOffset(std::string_view text) {
 }
 
 std::optional<Micros> ParseIsoTimestamp(std::string_view text, const TimeZone& zone) {
-  const CivilDate date{DigitsAt(text, 0, 4), DigitsAt(text, 5, 2), DigitsAt(text, 8, 2)};
-  if (date.year < 1 || date.month < 1 || date.month > 12 || date.day < 1 || text[4] != '-' || text[7] != '-' ||
+  const auto [year, month, day] = TripleAt(text, 2, '-');
+  const CivilDate date{DigitsAt(text, 0, 2) * 100 + year, month, day};
+  if (date.year < 1 || date.month < 1 || date.month > 12 || date.day < 1 ||
       (date.day > 28 && date.day > DaysInMonth(date.year, date.month))) {
     return std::nullopt;
   }

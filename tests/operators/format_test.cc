@@ -83,17 +83,21 @@ TEST(JsonTest, NestedValuesFillNestedTypes) {
 TEST(JsonTest, ShortCutTakesNothingThatTheFullReaderReadsOtherwise) {
   const Schema schema = SchemaOf("n bigint, s string, t timestamp");
   const FieldReader fields = FieldReader::For(SourceOf(schema));
-  constexpr std::string_view kNoise = "{}[]:,\"\\ 1n";
+  constexpr std::string_view kNoise = "{}[]:,\"\\ \t1n-.\xc3";
+  const Words lines{R"({"n":12,"x":{"y":[1,"]"]},"s":"ab", "t" : "2026-01-01","z":null})",
+                    R"({"s":"a text that is longer than two strides, and then some","x":"\"é","n":12345678 })",
+                    R"({ "a key that is longer than a stride": -1.5e3, "n": 1234567, "s": "é", "t": null})"};
+  JsonLayout layout(fields);
   std::mt19937_64 random(1);
   int taken = 0;
   for (int round = 0; round < 30'000; ++round) {
-    std::string line = R"({"n":12,"x":{"y":[1,"]"]},"s":"ab", "t" : "2026-01-01","z":null})";
+    std::string line = lines[round / 100 % lines.size()];
     for (int edits = random() % 3; edits > 0; --edits)
       line.replace(1 + random() % (line.size() - 2), random() % 2, random() % 2, kNoise[random() % kNoise.size()]);
-    const std::string padded = line + std::string(kTextPadding, ' ');
+    const std::string padded = line + std::string(kTextPadding, kNoise[round % kNoise.size()]);
     const std::string_view text(padded.data(), line.size());
     Column quick(fields.type);
-    if (!JsonLayout(text, fields, true).Read(text, quick, 0)) continue;
+    if (!layout.Read(text, quick, 0)) continue;
     ++taken;
     Column full(fields.type);
     std::string complaint;
@@ -162,7 +166,9 @@ TEST(TimestampTest, SpellingsAreReadOrRefusedAndNeverGuessed) {
   EXPECT_EQ(read("", "2026-07-01 10:00:00.1234567"), "2026-07-01T08:00:00.123456Z");
   EXPECT_EQ(read("epoch_seconds", "-1.5"), "1969-12-31T23:59:58.500Z");
   EXPECT_EQ(read("%d.%m.%Y %H:%M", "02.01.2026 10:00"), "2026-01-02T09:00:00.000Z");
-  for (const char* text : {"1767225600", "2026-02-30", "2026-01-01T24:00", "01/02/2026"})
+  for (const char* text :
+       {"1767225600", "2026-02-30", "2026-01-01T24:00", "01/02/2026", "2026-01-0:", "2026-01-01 10:00:61",
+        "2026-01-01 10:00:0", "2026-01-01 10;00:00", "0000-01-01", "2026-01-01 10:00:00."})
     EXPECT_EQ(read("", text), "refused") << text;
   EXPECT_EQ(read("epoch_seconds", "1767225600000000"), "refused");
 }
