@@ -181,7 +181,8 @@ class SourceOperator final : public Operator {
     };
     if (!context().IsConnected(output) && !settings_.skip_malformed()) {
       Throw(Fault::kPermanent,
-            "{}:{}: {}; to go on without such rows, add a sink that reads {}.malformed, or set \"on_malformed: skip\"",
+            "{}:{}: {}; to go on without such rows, add a sink that reads {}.malformed, or set \"on_malformed: skip\" "
+            "(in SQL, 'json.ignore-parse-errors' or 'csv.ignore-parse-errors')",
             split.name(), line_of(malformed[0]), malformed[0].reason, context().node().name());
     }
     context().Counter("malformed") += std::ssize(malformed);

@@ -8,6 +8,9 @@
 namespace weir {
 namespace {
 
+// Text that is pasted from a web page has these.
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+
 bool StartsWord(char c) { return IsLetter(c) || c == '_' || static_cast<unsigned char>(c) >= 0x80; }
 
 class Lexer {
@@ -27,7 +30,7 @@ class Lexer {
     if (Char() == '`') return {Token::Kind::kQuotedName, Quoted(), start};
     if (Char() == '"') throw TextError(at_, "write text in 'single quotes', and an odd name in `backticks`");
     if (StartsWord(Char())) {
-      while (StartsWord(Char()) || IsDigit(Char()) || Char() == '$') ++at_;
+      while (AtWord() || IsDigit(Char()) || Char() == '$') ++at_;
       return token(Token::Kind::kWord);
     }
     if (IsDigit(Char()) || (Char() == '.' && IsDigit(Char(1)))) {
@@ -41,6 +44,7 @@ class Lexer {
  private:
   char Char(std::size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   bool At(std::string_view prefix) const { return text_.substr(at_).starts_with(prefix); }
+  bool AtWord() const { return StartsWord(Char()) && !At(kNoBreakSpace); }
 
   // Of all hints, only this one changes what a query means. The others stay comments.
   bool AtOptionsHint() const { return At("/*+") && AsciiLower(Trim(text_.substr(at_ + 3, 40))).starts_with("options"); }
@@ -49,6 +53,8 @@ class Lexer {
     while (true) {
       if (IsSpace(Char())) {
         ++at_;
+      } else if (At(kNoBreakSpace)) {
+        at_ += kNoBreakSpace.size();
       } else if (At("--")) {
         at_ = std::min(text_.find('\n', at_), text_.size());
       } else if (At("/*") && !AtOptionsHint()) {
@@ -84,7 +90,7 @@ class Lexer {
     const std::size_t sign = Char(1) == '+' || Char(1) == '-' ? 1 : 0;
     if ((Char() == 'e' || Char() == 'E') && IsDigit(Char(1 + sign))) at_ += 1 + sign;
     SkipDigits();
-    if (StartsWord(Char())) {
+    if (AtWord()) {
       throw TextError(start,
                       "a number runs into a word; write a span as INTERVAL '5' MINUTE, and a name that starts with a "
                       "digit in `backticks`");

@@ -233,6 +233,10 @@ def test_mistake_is_named_with_its_place(weir, script, message):
     assert "job.sql:" in error and message in error
 
 
+def test_no_break_space_is_a_space_except_in_quotes(weir):
+    assert printed(run(weir, "SELECT 1 AS n, 'a b' AS s".replace(" ", "\xa0"))) == canonical([{"n": 1, "s": "a\xa0b"}])
+
+
 def test_option_that_only_tunes_flink_gets_a_warning(weir):
     done = run(weir, f"SET table.exec.mini-batch.enabled=true; {TOTALS}", command="check")
     assert 'job.sql:3:5: "table.exec.mini-batch.enabled" only tunes Flink, and is ignored' in done.stderr + done.stdout
