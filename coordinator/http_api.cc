@@ -138,15 +138,16 @@ class Api {
   }
 
   void Logs(const std::string& job, const Respond& respond) const {
-    control_->RunAside(Lane::kBlocking, [control = control_, folder = log_folder_, job, respond]() mutable {
-      HttpResponse response;
-      try {
-        response.body = json::serialize(json::object{{"name", job}, {"entries", GatherJobLog({folder}, job)}});
-      } catch (...) {
-        response = Refusal(Error::From(std::current_exception()));
-      }
-      control->Post([respond = std::move(respond), response] { respond(response); });
-    });
+    control_->RunAside(
+        Lane::kBlocking, [control = control_, folder = log_folder_, job, respond = Respond(respond)]() mutable {
+          HttpResponse response;
+          try {
+            response.body = json::serialize(json::object{{"name", job}, {"entries", GatherJobLog({folder}, job)}});
+          } catch (...) {
+            response = Refusal(Error::From(std::current_exception()));
+          }
+          control->Post([respond = std::move(respond), response] { respond(response); });
+        });
   }
 
   HttpResponse UnknownJob(const std::string& name) const {

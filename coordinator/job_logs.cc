@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/json/parse.hpp>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <sstream>
@@ -45,7 +46,7 @@ json::array GatherJobLog(const std::vector<std::string>& folders, const std::str
     for (const std::string& name : LocalStorage()->List(folder)) {
       // What print sinks write is users' data, whatever it looks like.
       if (!name.ends_with(".log") || name.starts_with("output.")) continue;
-      std::ifstream file(folder + "/" + name);
+      std::ifstream file(std::filesystem::path(folder) / name);
       for (std::string line; std::getline(file, line);) {
         json::object entry = ReadEntry(line, job);
         if (entry.empty()) continue;

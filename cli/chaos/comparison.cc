@@ -108,7 +108,8 @@ SinkComparison SinkComparison::Of(const ChaosJob::Sink& sink, const std::string&
   std::unordered_map<std::string, std::int64_t> surplus;
   const auto add = [&](std::string row, int copies) {
     const auto entry = surplus.try_emplace(std::move(row)).first;
-    if ((entry->second += copies) == 0) surplus.erase(entry);
+    entry->second += copies;
+    if (entry->second == 0) surplus.erase(entry);
     CheckSize(surplus, sink);
   };
   ReadTable(sink, calm_folder, [&](std::string row, int copies) {

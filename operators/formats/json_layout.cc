@@ -36,7 +36,8 @@ unsigned SpecialBytes(const char* text) {
 const char* SkipUnusualString(const char* quote, const char* last, bool may_escape) {
   const char* at = quote + 1;
   for (; at < last && *at != '"'; ++at) {
-    if (*at == '\\' && (!may_escape || ++at == last)) return nullptr;
+    if (*at == '\\' && !may_escape) return nullptr;
+    if (*at == '\\') ++at;
     if (static_cast<unsigned char>(*at) < ' ') return nullptr;
   }
   return at < last && IsUtf8({quote, at}) ? at + 1 : nullptr;

@@ -189,7 +189,7 @@ class HashJoin final : public RowsOperator {
     const std::vector<StateTable::Entry> entries = lists.FindOrAdd(keys, rows);
     const Micros now = settings_.time_to_live_micros() > 0 ? ReadWallClock() : 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (!(lookup_ && side == 0) && !pairs_.HasKey(side, batch, rows[i])) continue;
+      if ((!lookup_ || side != 0) && !pairs_.HasKey(side, batch, rows[i])) continue;
       const Slot list = lists.Edit(entries[i]);
       if (IsRetraction(batch.KindAt(rows[i]))) {
         RemoveRow(*list.tail, encoded.GetString(i));

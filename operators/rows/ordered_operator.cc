@@ -36,7 +36,8 @@ void OrderedOperator::Fire(const Keys& keys) {
   std::vector<Run> runs(keys.size());
   // What is due stays here while the subclass reads it.
   std::deque<std::string> taken;
-  for (std::uint8_t side = 0; side < (HasSides() ? 2 : 1); ++side) {
+  const std::uint8_t sides = HasSides() ? 2 : 1;
+  for (std::uint8_t side = 0; side < sides; ++side) {
     StateTable& lists = table(side);
     const std::vector<StateTable::Entry> entries = lists.Find(keys, all);
     for (const std::uint32_t i : all) {

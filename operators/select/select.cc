@@ -26,6 +26,7 @@ class Select final : public Operator {
     RowErrors errors;
     const Micros now = context().WallClock();
     std::vector<ColumnPtr> values;
+    values.reserve(columns_.size());
     for (std::optional<Program>& column : columns_)
       values.push_back(column ? column->Evaluate(batch, now, errors) : nullptr);
     SortErrors(errors);

@@ -63,6 +63,7 @@ class Grouping {
     AggregateCollector aggregates(relation_.stream.schema, relation_.stream.revises, noted);
     const Binder binder = writer_.BinderOf(relation_);
     std::vector<Bound> values;
+    values.reserve(calls_.size());
     for (const Syntax* call : calls_)
       values.push_back(AddAggregate(aggregates, *call, [&](const Syntax& argument) { return binder.Value(argument); }));
     calls_.empty() ? aggregates.AddResult("present", Bound::OfNumber(1)) : aggregates.AddCallsAsResults();
@@ -150,6 +151,7 @@ bool IsGroupWindow(const Syntax& syntax) {
 
 Bound OfSet(const std::vector<std::int64_t>& by_set, const Bound& set, std::size_t offset) {
   std::vector<Bound> elements;
+  elements.reserve(by_set.size());
   for (const std::int64_t number : by_set)
     elements.push_back(Convert(Bound::OfNumber(number), TypeKind::kBigInt, offset));
   return BindFunction("[]", {BindFunction("array", std::move(elements), offset), set}, offset);
@@ -243,6 +245,7 @@ class GroupBy {
   // For each set, 1 if it lacks the key.
   std::vector<std::int64_t> LeftOut(std::size_t key) const {
     std::vector<std::int64_t> left_out;
+    left_out.reserve(select_.grouping_sets.size());
     for (const Selection& set : select_.grouping_sets)
       left_out.push_back(
           std::ranges::none_of(set, [&](std::uint32_t other) { return keys_[other].value.SameAs(keys_[key].value); })

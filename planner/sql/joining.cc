@@ -162,7 +162,7 @@ class JoinPlanner {
       std::array<Attribute, 2> terms{binder().Column(condition.arguments[0]), binder().Column(condition.arguments[1])};
       if (SideOf(terms[0].value) == 1U) std::swap(terms[0], terms[1]);
       if (SideOf(terms[0].value) == 0U && SideOf(terms[1].value) == 1U &&
-          !(temporal && HasPrimaryKey() && !terms[1].in_primary_key)) {
+          (!temporal || !HasPrimaryKey() || terms[1].in_primary_key)) {
         terms[1].value = OnItsSide(terms[1].value, 1);
         return AddKey(terms[0], terms[1], condition.offset);
       }
@@ -232,6 +232,7 @@ class JoinPlanner {
 
   std::optional<Bound> Residue() const {
     std::vector<Bound> conditions;
+    conditions.reserve(residue_.size());
     for (const Syntax* condition : residue_) conditions.push_back(binder().Condition(*condition));
     if (const auto& pair = request_.not_different) {
       const Bound equal = BindFunction(
@@ -241,7 +242,7 @@ class JoinPlanner {
       conditions.back().expression.set_text("the values are not known to differ");
     }
     if (conditions.empty()) return std::nullopt;
-    const Bound all = AllOf(std::move(conditions));
+    Bound all = AllOf(std::move(conditions));
     if (all.reads_clock)
       throw TextError(request_.offset, "a join's condition cannot read the clock; select the time first");
     return all;

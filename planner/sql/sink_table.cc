@@ -90,7 +90,8 @@ Relation FitToTable(Relation rows, const TableDefinition& table, const std::vect
   for (const Column* column : stored) {
     const auto place = std::ranges::find(given, column->name.text);
     const Bound value = place == given.end() ? Bound::OfNull(column->type) : values[place - given.begin()].value;
-    if (!CommonType(value.type, column->type) && !(value.type.IsNested() && value.type.kind() == column->type.kind())) {
+    const bool nests_alike = value.type.IsNested() && value.type.kind() == column->type.kind();
+    if (!CommonType(value.type, column->type) && !nests_alike) {
       throw TextError(offset,
                       fmt::format("the column {} of {} is {}, and the query gives {} in its place; columns go by "
                                   "position, so check their order, or convert with CAST",

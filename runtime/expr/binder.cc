@@ -211,12 +211,12 @@ Bound BindCondition(const Syntax& syntax, const Schema& schema) {
   return AsCondition(Bind(syntax, schema), syntax.offset);
 }
 
-Bound AsCondition(Bound condition, std::size_t offset) {
-  if (condition.type != TypeKind::kBoolean && condition.type != TypeKind::kNull) {
-    throw TextError(
-        offset, fmt::format("expected a condition, such as x > 0, but this is of type {}", condition.type.ToString()));
+Bound AsCondition(Bound value, std::size_t offset) {
+  if (value.type != TypeKind::kBoolean && value.type != TypeKind::kNull) {
+    throw TextError(offset,
+                    fmt::format("expected a condition, such as x > 0, but this is of type {}", value.type.ToString()));
   }
-  return Convert(std::move(condition), TypeKind::kBoolean, offset);
+  return Convert(std::move(value), TypeKind::kBoolean, offset);
 }
 
 Bound Convert(Bound value, const Type& type, std::size_t offset) {

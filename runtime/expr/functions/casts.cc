@@ -122,6 +122,7 @@ Kernel ZonedCast(const Type& from, const Type& to) {
 // Part by part. The fields of a row go by their order, not by their names.
 Kernel NestedCast(const Type& from, const Type& to) {
   std::vector<Kernel> parts;
+  parts.reserve(to.children().size());
   for (std::size_t i = 0; i < to.children().size(); ++i)
     parts.push_back(CastKernel(from.children()[i].type, to.children()[i].type));
   return [parts](const Call& call) {
