@@ -69,6 +69,14 @@ class Weir:
         self.write("job.yaml", job)
         return self.json("run", "job.yaml", "--fresh", *flags, **options)
 
+    def keep_running(self, name):
+        """Adds a statement with which an SQL job cannot end by itself, until it is given --set KEEP=false."""
+        self.write("keeper.jsonl", "")
+        self.append(name, """;
+            CREATE TABLE keeper (n INT)
+            WITH ('connector' = 'filesystem', 'path' = 'keeper.jsonl', 'format' = 'json', 'watch' = '${KEEP:-true}');
+            CREATE TABLE kept WITH ('connector' = 'blackhole') AS SELECT * FROM keeper""")
+
     def start(self, *arguments, **options):
         with open(self.folder / "background.log", "a") as log:
             options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": log, **options}

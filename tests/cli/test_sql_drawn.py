@@ -28,12 +28,13 @@ def test_folded_changelog_equals_the_batch_answer(weir, seed):
 @pytest.mark.parametrize("seed", SEEDS[::4])
 def test_and_still_after_a_kill_a_rescaling_and_a_savepoint(weir, seed):
     drawn, queries = draw_job(weir, -1 - seed, rate=20)
+    weir.keep_running("job.sql")
     weir.start_cluster(2)
     weir("submit", "job.sql", "--parallelism", 2)
     steps = [("cluster", "kill-worker"), ("rescale", "job", 3), ("stop", "job", "--savepoint", "saved")]
     for number, step in enumerate(steps, 1):
         eventually(lambda: max([0] + [node.get("read", 0) for node in weir.status()["ledger"].values()]) >= 8 * number)
         weir(*step)
-    weir("submit", "job.sql", "--from-savepoint", "saved", "--parallelism", 1)
+    weir("submit", "job.sql", "--from-savepoint", "saved", "--parallelism", 1, "--set", "KEEP=false")
     weir("wait", "job")
     drawn.check(queries)

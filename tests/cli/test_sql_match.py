@@ -47,12 +47,14 @@ def test_drawn_patterns_through_a_kill_and_a_rescaling(weir, seed):
         regex = "".join(f"([{own}]{count})" for own, count in zip(letters, counts))
         answers.append(canonical(expected(rows, regex, skip, within)))
     weir.write("job.sql", ";\n".join(script))
+    weir.keep_running("job.sql")
     weir.start_cluster(2)
     weir("submit", "job.sql")
     weir.await_count("t", "read", 100)
     weir("cluster", "kill-worker")
     eventually(lambda: weir.status()["restarts"])
     weir("rescale", "job", 3)
+    weir("upgrade", "job", "job.sql", "--set", "KEEP=false")
     weir("wait", "job")
     assert sum(map(len, answers)) > 300
     for number, answer in enumerate(answers):
