@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Weir VERSION 0.1.0 LANGUAGES CXX)
 
-option(WEIR_BUILD_TESTS "Build the tests and the benchmark's generator" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 include(cmake/Toolchain.cmake)

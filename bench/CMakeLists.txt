@@ -1,2 +1,2 @@
-add_executable(generate_bids generate_bids.cc)
-target_link_libraries(generate_bids PRIVATE weir_runtime)
+add_executable(parse_only parse_only.cc)
+target_link_libraries(parse_only PRIVATE weir_runtime simdjson::simdjson)

@@ -134,7 +134,7 @@ def time_recovery(keys: int, limit: float) -> bool:
 
 def time_checkpoints(source_rate: int) -> bool:
     """The reader of the pipe takes a hundredth of the source's rows a second."""
-    took = {}
+    took: dict[int, int] = {}
     with running(BACKPRESSURE_JOB, "--set", f"RATE={source_rate}") as run:
         start = time.perf_counter()
         taken = 0
