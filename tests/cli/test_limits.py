@@ -64,11 +64,12 @@ def test_state_many_times_the_memory_budget_gives_the_right_answer(weir, shape, 
     assert SANITIZED or spilling < 0.7 * peak_megabytes(weir.processes()["w1"])
 
 
-# In a mount namespace of its own, the folder "small" is a disk of 3 MB that is nearly full.
+# In a mount namespace of its own, the folder "small" is a disk of 3 MB that is nearly full. The first run has no
+# end in reach, as a job frees its state when it ends, and a slow checkpoint could miss it all.
 FULL_DISK = """
 mount -t tmpfs -o size=3m tmpfs small
 head -c 2700k /dev/zero >small/filler
-"$0" run job.yaml "$@" 2>first.log && exit 1
+"$0" run job.yaml "$@" --set ROWS=1000000000 2>first.log && exit 1
 rm small/filler
 mount -o remount,size=100m small
 "$0" run job.yaml "$@" >second.log 2>&1
@@ -89,8 +90,12 @@ def test_full_disk_is_named_and_the_job_resumes_once_there_is_room(weir, flags, 
         checkpoint: {interval: 20ms}
         restart: {attempts: 2, max_delay: 10ms}
         sources:
-          events: {connector: datagen, rows: 40000, rate: 40000, schema: {id: bigint}, fields: {id: {sequence: 0}}}
-        operators: {once: {from: events, deduplicate: {key: id, keep: forever}}}
+          events:
+            {connector: datagen, rows: "${ROWS:-40000}", rate: 40000, schema: {id: bigint}, fields: {id: {sequence: 0}}}
+        operators:
+          # Digests do not compress, so the disk is full well before row 40,000.
+          keyed: {from: events, select: {id: id, digest: "md5(cast(id as string))"}}
+          once: {from: keyed, deduplicate: {key: digest, keep: forever}}
         sinks: {out: {from: once, connector: file, path: "${OUT}"}}""")
     done = subprocess.run([*namespace, "sh", "-ec", FULL_DISK, BINARY, *flags], cwd=weir.folder)
     logs = "".join(log.read_text() for log in sorted(weir.folder.glob("*.log")))
