@@ -47,7 +47,7 @@ class Bench:
         return runs
 
     def section(self) -> Section:
-        return Section([f"Events: {self.events:,}, with answers checked on {self.checked_events:,}. Runs: {self.runs}."])
+        return Section([f"Events: {self.events:,}, and {self.checked_events:,} to check answers. Runs: {self.runs}."])
 
     def rate(self, run: Run | None) -> str:
         return f"{self.events / run.seconds / 1000:,.0f}" if run else ""
