@@ -63,10 +63,10 @@ def ratio_chart(title: str, series: list[str], ratios: dict[str, list[float]]) -
 
 
 def write(name: str, section: Section) -> None:
-    """Replaces what stands between the workload's two comments."""
+    """Replaces what stands between the workload's two comments, if the page has them."""
     before, comment, rest = PAGE.read_text().partition(f"<!-- {name} -->\n")
     if not comment:
-        raise SystemExit(f"{PAGE} has no comment <!-- {name} -->")
+        return
     PAGE.write_text(f"{before}{comment}{section.text()}\n{rest[rest.index('<!-- end -->'):]}")
     if section.chart:
         CHART.write_text(section.chart)
