@@ -143,8 +143,9 @@ class DrawnSql:
             f"SELECT DISTINCT a, b % 2 AS b, s FROM {rows}",
             f"SELECT a, {aggregate} AS b, MIN(s) AS s FROM {rows} GROUP BY a {self.pick('', 'HAVING COUNT(*) > 2')}",
             f"SELECT COUNT(*) AS a, {aggregate} AS b, MAX(s) AS s FROM {rows}",
-            f"«SELECT a, COUNT(b) AS b, s FROM ¦WITH r AS »{rows} «GROUP BY GROUPING SETS ((a, s), (s))¦"
-            "SELECT a, COUNT(b) AS b, s FROM r GROUP BY a, s UNION ALL SELECT NULL, COUNT(b), s FROM r GROUP BY s»",
+            f"«SELECT a, COUNT(b) AS b, s FROM ¦WITH r{depth} AS »{rows} «GROUP BY GROUPING SETS ((a, s), (s))¦"
+            f"SELECT a, COUNT(b) AS b, s FROM r{depth} GROUP BY a, s "
+            f"UNION ALL SELECT NULL, COUNT(b), s FROM r{depth} GROUP BY s»",
             f"{BOTH} FROM {distinct} l {self.pick(*JOINS)} {other} r ON l.a = r.a "
             + self.pick("AND l.s = r.s", "AND l.b < r.b", "AND l.b = r.b AND r.s <> 'x'", "AND l.b = 1")
             + self.pick("", " WHERE l.b > 0", " WHERE r.b IS NULL"),
