@@ -56,6 +56,13 @@ std::optional<json::value> Parse(Text text) {
   return malformed ? std::nullopt : std::optional(std::move(document));
 }
 
+// The step is a name or an index.
+const json::value* ChildOf(const json::value& parent, const Path::value_type& step) {
+  if (const auto* name = std::get_if<std::string>(&step))
+    return parent.is_object() ? parent.as_object().if_contains(*name) : nullptr;
+  return parent.is_array() ? parent.as_array().if_contains(std::get<std::size_t>(step)) : nullptr;
+}
+
 // With a wildcard, an array of all that is found.
 std::optional<json::value> Follow(const json::value& document, const Path& path) {
   std::vector<const json::value*> found{&document};
@@ -64,14 +71,12 @@ std::optional<json::value> Follow(const json::value& document, const Path& path)
     const bool is_wild = std::holds_alternative<Wildcard>(step);
     several = several || is_wild;
     for (const json::value* at : std::exchange(found, {})) {
-      if (const json::object* fields = at->if_object()) {
-        for (const auto& field : *fields) {
-          if (is_wild || (step.index() == 0 && field.key() == std::get<std::string>(step)))
-            found.push_back(&field.value());
-        }
-      }
-      for (std::size_t i = 0; at->is_array() && i < at->as_array().size(); ++i) {
-        if (is_wild || (step.index() == 1 && i == std::get<std::size_t>(step))) found.push_back(&at->as_array()[i]);
+      if (!is_wild) {
+        if (const json::value* child = ChildOf(*at, step)) found.push_back(child);
+      } else if (at->is_object()) {
+        for (const auto& field : at->as_object()) found.push_back(&field.value());
+      } else if (at->is_array()) {
+        for (const json::value& element : at->as_array()) found.push_back(&element);
       }
     }
   }
