@@ -73,7 +73,7 @@ def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
         if query.name not in CANNOT_CHECK:
             duck.check(checked, sample, output)
         times = [line.split() for line in whole.output.splitlines()]
-        return median_of([Run(float(wall), float(cpu), whole.megabytes, whole.megabytes) for wall, cpu in times])
+        return median_of([Run(float(wall), float(cpu), whole.megabytes) for wall, cpu in times])
 
 
 def latency(rate: int, rows: int, warming: int, buffer_time_out: str) -> list[float]:

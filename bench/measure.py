@@ -24,7 +24,6 @@ class Run:
     cpu_seconds: float
     megabytes: float
     """The peaks of all its processes, summed."""
-    largest_megabytes: float
     output: str = ""
 
 
@@ -65,13 +64,13 @@ def measure(*command: object) -> Run:
         if status != 0:
             sys.exit(f"{command[0]} failed:\n{errors.read()}")
         largest = usage.ru_maxrss / 1024
-        return Run(seconds, usage.ru_utime + usage.ru_stime, max(sum(peaks.values()), largest), largest, output.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, max(sum(peaks.values()), largest), output.read())
 
 
 def median_of(runs: list[Run]) -> Run:
     """The median times, and the greatest memory."""
     return Run(statistics.median(run.seconds for run in runs), statistics.median(run.cpu_seconds for run in runs),
-               max(run.megabytes for run in runs), max(run.largest_megabytes for run in runs), runs[-1].output)
+               max(run.megabytes for run in runs), runs[-1].output)
 
 
 def in_turns(count: int, *contenders: Callable[[], Run]) -> list[Run]:
