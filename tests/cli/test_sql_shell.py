@@ -3,6 +3,7 @@
 import os
 import pty
 import select
+from collections import Counter
 
 import pytest
 from harness import ROOT, eventually, lines_of
@@ -62,6 +63,26 @@ def test_aggregates_that_stand_for_others(weir):
                JSON_ARRAYAGG(v) FILTER (WHERE k = 'a') AS ones
         FROM (VALUES ('a', 1), ('a', 1), ('a', NULL), ('b', 2)) AS t (k, v)""")["rows"] == [
         {"pairs": 2, "listed": ["a", "b"], "object": '{"b":2}', "ones": "[1,1]"}]
+
+
+PAIRS = "(VALUES ('a', 1), ('a', 2), ('b', 2)) AS t (k, v)"
+LISTS = "(SELECT k, ARRAY_REMOVE(ARRAY[v, 2 * v], 2) AS list, MAP[k, v] AS entries FROM " + PAIRS + ") AS l"
+ROLLED_UP = [("a", 1, 1), ("a", 2, 1), ("b", 2, 1), ("a", None, 2), ("b", None, 1), (None, None, 3)]
+
+
+@pytest.mark.parametrize("query, rows", [
+    (f"SELECT k, v, COUNT(*) FROM {PAIRS} GROUP BY ROLLUP (k, v)", ROLLED_UP),
+    (f"SELECT k, v, COUNT(*) FROM {PAIRS} GROUP BY CUBE (k, v)", ROLLED_UP + [(None, 1, 1), (None, 2, 2)]),
+    (f"SELECT k, x FROM {LISTS} CROSS JOIN UNNEST(list) AS u (x)", [("a", 1), ("a", 4), ("b", 4)]),
+    (f"SELECT x, y FROM {LISTS}, UNNEST(entries) AS u (x, y)", [("a", 1), ("a", 2), ("b", 2)]),
+], ids=["rollup", "cube", "array", "map"])
+def test_one_row_becomes_several(weir, query, rows):
+    assert Counter(tuple(row.values()) for row in weir.json("sql", "-e", query)["rows"]) == Counter(rows)
+
+
+def test_explain_statement_shows_the_plan(weir):
+    weir.write("in.csv", "k\na\n")
+    assert "groups by k" in weir("sql", "-e", "EXPLAIN SELECT k, COUNT(*) FROM 'in.csv' GROUP BY k").stdout
 
 
 def test_page_of_functions_is_the_registrys(weir):
