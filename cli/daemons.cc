@@ -88,7 +88,7 @@ int WorkerCommand(const Options& options) {
   const int threads = AvailableCores();
   EventLoop loop(threads);
   TcpNetwork network(loop, TokenFor(options, folder));
-  const TaskServices services{MakeOperator, RocksStores(databases, memory / 2, storage), storage,
+  const TaskServices services{MakeOperator, RocksStores(databases, memory / 4, storage), storage,
                               std::make_shared<MemoryBudget>(memory / 2), threads};
   const Worker worker({id, coordinator, options.listen.empty() ? "127.0.0.1:0" : options.listen,
                        static_cast<std::uint32_t>(options.cores > 0 ? options.cores : threads), getpid()},

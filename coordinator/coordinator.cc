@@ -31,6 +31,7 @@ Coordinator::Coordinator(const std::shared_ptr<Executor>& executor, std::shared_
 Coordinator::~Coordinator() {
   for (const auto& member : members_) member.second.link->Close();
   members_.clear();
+  links_.clear();
 }
 
 void Coordinator::Adopt(std::vector<StoredJob> jobs) {
@@ -121,6 +122,7 @@ void Coordinator::Hear(std::uint64_t member, const std::string& header) {
   sender.silent_beats = 0;
   if (message.has_join()) {
     sender.info = message.join();
+    links_[sender.info->incarnation()] = sender.link;
     LogInfo("the worker {} joined from {}", sender.info->id(), sender.info->address());
     for (const auto& job : jobs_) job.second->WorkerJoined();
   } else if (JobRunner* job = FindJob(message.attempt().job())) {
@@ -132,6 +134,7 @@ void Coordinator::Lose(std::uint64_t member, const std::string& reason) {
   const Member lost = std::move(members_.extract(member).mapped());
   lost.link->Close();
   if (!lost.info) return;
+  links_.erase(lost.info->incarnation());
   LogWarning("lost the worker {}: {}", lost.info->id(), reason);
   for (const auto& job : jobs_) job.second->WorkerLost(*lost.info, reason);
 }
@@ -148,9 +151,8 @@ void Coordinator::Beat() {
 }
 
 void Coordinator::Send(const std::string& incarnation, const proto::ToWorker& message) const {
-  for (const auto& [id, member] : members_) {
-    if (member.info && member.info->incarnation() == incarnation) member.link->Send(message.SerializeAsString(), {});
-  }
+  if (const auto found = links_.find(incarnation); found != links_.end())
+    found->second->Send(message.SerializeAsString(), {});
 }
 
 }  // namespace weir

@@ -45,6 +45,7 @@ class Coordinator {
   Scope scope_;
   JobServices services_;
   std::map<std::uint64_t, Member> members_;
+  std::map<std::string, std::shared_ptr<Link>> links_;  // Of those that have joined, by incarnation.
   std::uint64_t next_member_ = 0;
   std::map<std::string, std::unique_ptr<JobRunner>> jobs_;
   /// Until it is known that they may run, the earlier jobs of their names stand.

@@ -135,7 +135,9 @@ std::uint32_t JobRunner::DefaultParallelism() const {
   if (status_.job.record.parallelism() > 0) return status_.job.record.parallelism();
   std::uint32_t cores = 0;
   for (const proto::WorkerInfo& worker : services_.workers()) cores += std::max(worker.cores(), 1U);
-  return std::min(cores, kMaxParallelism);
+  // Beyond this, key groups are shared out unevenly, and a shuffle has very many channels.
+  constexpr std::uint32_t kMostByDefault = 128;
+  return std::min(cores, kMostByDefault);
 }
 
 void JobRunner::Deploy() {

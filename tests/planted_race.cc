@@ -14,9 +14,7 @@ int main() try {
   using namespace weir;
   const std::string folder = std::filesystem::temp_directory_path() / fmt::format("weir-race-{}", getpid());
   const std::shared_ptr<KeyValueStore> store = RocksStores(folder, 8 << 20, LocalStorage())(folder);
-  WriteSet writes;
-  writes.Put("", "key", "value", "");
-  store->Write(writes);
+  store->Write([](const KeyValueStore::Writer& write) { write("key", "value"); });
   std::filesystem::remove_all(folder);
 
   int unguarded = 0;

@@ -42,6 +42,7 @@ class Deployment::Routes final : public Channels {
     } else if (const auto* progress = std::get_if<Progress>(&delivery.message)) {
       header.mutable_progress()->set_watermark(progress->watermark);
       header.mutable_progress()->set_idle(progress->idle);
+      header.mutable_progress()->set_backlog(progress->backlog);
     } else {
       header.mutable_barrier()->set_checkpoint(std::get<Barrier>(delivery.message).checkpoint);
       header.mutable_barrier()->set_last(std::get<Barrier>(delivery.message).last);
@@ -125,7 +126,8 @@ void Deployment::Hear(const proto::ToPeer& message, std::string_view body) {
   if (message.has_batch()) {
     delivery.message = DecodeBatch(body, routes_->plan().SchemaOf(routes_->plan().input(channel.node, channel.input)));
   } else if (message.has_progress()) {
-    delivery.message = Progress{message.progress().watermark(), message.progress().idle()};
+    delivery.message =
+        Progress{message.progress().watermark(), message.progress().idle(), message.progress().backlog()};
   } else {
     delivery.message = ToBarrier(message.barrier());
   }

@@ -62,6 +62,7 @@ void Worker::DropEverything() {
   jobs_.clear();
   for (const auto& peer : peers_) peer.second.link->Close();
   peers_.clear();
+  peer_of_incarnation_.clear();
   if (coordinator_) std::exchange(coordinator_, nullptr)->Close();
 }
 
@@ -100,16 +101,19 @@ void Worker::HearPeer(std::uint64_t peer, const std::string& header, std::string
     if (Job* job = FindJob(message.attempt()); job != nullptr && job->deployment) job->deployment->Hear(message, body);
     return;
   }
-  const auto earlier =
-      std::ranges::find(peers_, message.hello(), [](const auto& each) { return each.second.incarnation; });
-  if (earlier != peers_.end()) LosePeer(std::uint64_t{earlier->first}, "it called again");
+  if (const auto earlier = peer_of_incarnation_.find(message.hello()); earlier != peer_of_incarnation_.end())
+    LosePeer(std::uint64_t{earlier->second}, "it called again");
   peers_.at(peer).incarnation = message.hello();
-  for (auto& job : jobs_) DeployIfLinked(job.second);
+  peer_of_incarnation_[message.hello()] = peer;
+  for (auto& job : jobs_) {
+    if (job.second.awaited.erase(message.hello()) > 0) DeployIfLinked(job.second);
+  }
 }
 
 void Worker::LosePeer(std::uint64_t peer, const std::string& reason) {
   const Peer lost = std::move(peers_.extract(peer).mapped());
   lost.link->Close();
+  peer_of_incarnation_.erase(lost.incarnation);
   for (const auto& [name, job] : jobs_) {
     for (const proto::WorkerInfo& other : job.order.deploy().workers()) {
       if (other.incarnation() == lost.incarnation)
@@ -120,13 +124,13 @@ void Worker::LosePeer(std::uint64_t peer, const std::string& reason) {
 
 // Of two workers one calls the other, so that they share one link.
 std::shared_ptr<Link> Worker::LinkTo(const proto::WorkerInfo& other) {
-  for (const auto& peer : peers_) {
-    if (peer.second.incarnation == other.incarnation()) return peer.second.link;
-  }
+  if (const auto known = peer_of_incarnation_.find(other.incarnation()); known != peer_of_incarnation_.end())
+    return peers_.at(known->second).link;
   if (std::tie(info_.address(), info_.incarnation()) > std::tie(other.address(), other.incarnation())) return nullptr;
   const std::uint64_t peer = next_peer_++;
   std::shared_ptr<Link> link = network_.Connect(other.address(), EventsOfPeer(peer));
   peers_[peer] = {link, other.incarnation()};
+  peer_of_incarnation_[other.incarnation()] = peer;
   proto::ToPeer hello;
   hello.set_hello(info_.incarnation());
   link->Send(hello.SerializeAsString(), {});
@@ -134,12 +138,14 @@ std::shared_ptr<Link> Worker::LinkTo(const proto::WorkerInfo& other) {
 }
 
 void Worker::DeployIfLinked(Job& job) {
-  if (job.deployment) return;
+  if (job.deployment || !job.awaited.empty()) return;
   try {
     std::vector<std::shared_ptr<Link>> links;
-    for (const proto::WorkerInfo& other : job.order.deploy().workers())
-      links.push_back(other.incarnation() == info_.incarnation() ? nullptr : LinkTo(other));
-    if (std::ranges::count(links, nullptr) > 1) return;
+    for (const proto::WorkerInfo& other : job.order.deploy().workers()) {
+      const bool is_self = other.incarnation() == info_.incarnation();
+      if (!links.emplace_back(is_self ? nullptr : LinkTo(other)) && !is_self) job.awaited.insert(other.incarnation());
+    }
+    if (!job.awaited.empty()) return;
     job.deployment = std::make_unique<Deployment>(job.order.attempt(), job.order.deploy(), links, coordinator_,
                                                   services_, new_task_executor_);
     JobLog{job.order.attempt().job()}.Info("attempt {}: {} here", job.order.attempt().epoch(),

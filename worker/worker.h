@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "runtime/base/hash.h"
 #include "worker/deployment.h"
@@ -31,6 +32,8 @@ class Worker {
     proto::ToWorker order;
     /// Null until there is a link to each of its other workers.
     std::unique_ptr<Deployment> deployment;
+    /// The workers that have yet to call.
+    std::set<std::string> awaited;
   };
 
   struct Peer {
@@ -66,6 +69,7 @@ class Worker {
   int silent_beats_ = 0;
   int failed_joins_ = 0;
   std::map<std::uint64_t, Peer> peers_;
+  std::map<std::string, std::uint64_t> peer_of_incarnation_;
   std::uint64_t next_peer_ = 0;
   std::map<std::string, Job> jobs_;
 };

@@ -1,7 +1,8 @@
 #include "operators/aggregate/aggregator.h"
 
+#include <array>
+
 #include "runtime/data/decimal.h"
-#include "runtime/data/value_codec.h"
 
 namespace weir {
 namespace {
@@ -14,10 +15,16 @@ void KeepEnd(std::vector<BagItem>& items, bool last) {
 
 class DistinctCount final : public BagAggregator {
  public:
-  DistinctCount() : BagAggregator(TypeKind::kBigInt) {}
+  explicit DistinctCount(bool retracts) : BagAggregator(TypeKind::kBigInt), retracts_(retracts) {}
 
  private:
-  void Summarize(BagItems items, Column& out) const override { out.Append<std::int64_t>(std::ssize(items)); }
+  bool IgnoresRepeats() const override { return !retracts_; }
+  void Summarize(BagItems items, Column& out) const override {
+    const bool has_tally = !items.empty() && items[0].bytes.empty();
+    out.Append<std::int64_t>(std::ssize(items) + (has_tally ? items[0].count - 1 : 0));
+  }
+
+  bool retracts_;
 };
 
 // With retractions, any value may yet become the extreme.
@@ -27,6 +34,7 @@ class Extreme final : public BagAggregator {
       : BagAggregator(type), greatest_(greatest), retracts_(retracts) {}
 
  private:
+  bool IgnoresRepeats() const override { return !retracts_; }
   void Prune(std::vector<BagItem>& items) const override {
     if (!retracts_) KeepEnd(items, greatest_);
   }
@@ -119,9 +127,26 @@ std::unique_ptr<Aggregator> MakeNumeric(const proto::AggregateCall& call, const 
   return plain;
 }
 
+// Leaves out most of the rows whose slot has had their value in this batch.
+void AddWithFewRepeats(const Additions& additions, std::uint8_t tag) {
+  constexpr int kBits = 11;
+  const Keys& values = *additions.encoded;
+  std::array<std::uint32_t, 1 << kBits> recent{};
+  for (std::uint32_t i = 0; i < additions.rows.size(); ++i) {
+    const std::uint32_t row = additions.rows[i];
+    std::string* bag = additions.slots[i].tail;
+    const std::uint64_t hash = (values.hashes[row] + std::hash<std::string*>()(bag)) * 0x9e3779b97f4a7c15;
+    const std::uint32_t last = std::exchange(recent[hash >> (64 - kBits)], i);
+    const bool repeats =
+        last != i && additions.slots[last].tail == bag && SameBytes(values[additions.rows[last]], values[row]);
+    if (!repeats) AddToBag(*bag, {tag, values[row], 1});
+  }
+}
+
 }  // namespace
 
 void BagAggregator::Add(const Additions& additions) {
+  if (additions.encoded != nullptr) return AddWithFewRepeats(additions, tag());
   Buffer item;
   for (std::size_t i = 0; i < additions.rows.size(); ++i) {
     item.Truncate(0);
@@ -166,7 +191,7 @@ std::vector<std::string> AggregateNames() {
 
 std::unique_ptr<Aggregator> MakeAggregator(const proto::AggregateCall& call, const Type& argument, bool retracts) {
   const std::string& name = call.function();
-  if (name == "count") return call.distinct() ? std::make_unique<DistinctCount>() : MakeCount();
+  if (name == "count") return call.distinct() ? std::make_unique<DistinctCount>(retracts) : MakeCount();
   if (name == "approx_count_distinct") return MakeApproximateCount(retracts);
   if (name == "min" || name == "max") {
     if (argument.Width() > 0 && !retracts) return MakeFixedExtreme(argument, name == "max");

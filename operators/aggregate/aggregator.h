@@ -5,7 +5,7 @@
 
 #include "operators/aggregate/aggregate.pb.h"
 #include "operators/aggregate/bag.h"
-#include "runtime/data/batch.h"
+#include "runtime/data/value_codec.h"
 #include "runtime/expr/function.h"
 #include "runtime/state/slot.h"
 
@@ -23,6 +23,8 @@ struct Additions {
   std::uint64_t sequence;
   Rows rows;
   Slots slots;
+  /// The values as keys, for an aggregate that IgnoresRepeats.
+  const Keys* encoded = nullptr;
 
   /// -1 for a retraction.
   std::int64_t Sign(std::size_t row) const { return IsRetraction(batch.KindAt(row)) ? -1 : 1; }
@@ -41,6 +43,8 @@ class Aggregator {
   virtual std::size_t FixedBytes() const { return 0; }
   virtual bool KeepsNulls() const { return false; }
   virtual bool DependsOnOrder() const { return false; }
+  /// Whether its items are its values, and it is all one how often a value comes.
+  virtual bool IgnoresRepeats() const { return false; }
 
   virtual void Add(const Additions& additions) = 0;
   virtual void Merge(Slots /*into*/, Slots /*from*/) {}

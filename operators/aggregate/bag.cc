@@ -1,19 +1,18 @@
 #include "operators/aggregate/bag.h"
 
 #include <algorithm>
-#include <tuple>
-
-#include "runtime/base/bytes.h"
+#include <array>
 
 namespace weir {
 namespace {
 
-void AppendVarint(std::string& out, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
+char* PutVarint(char* to, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+  *to = static_cast<char>(value);
+  return to + 1;
 }
 
-std::uint64_t ReadVarint(ByteReader& in) {
+inline std::uint64_t ReadVarint(ByteReader& in) {
   std::uint64_t value = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const auto byte = in.Read<std::uint8_t>();
@@ -23,24 +22,29 @@ std::uint64_t ReadVarint(ByteReader& in) {
   return value;
 }
 
-bool Before(const BagItem& a, const BagItem& b) { return std::tie(a.tag, a.bytes) < std::tie(b.tag, b.bytes); }
+bool Before(const BagItem& a, const BagItem& b) { return a.tag != b.tag ? a.tag < b.tag : a.bytes < b.bytes; }
 
 }  // namespace
 
 void AddToBag(std::string& bag, const BagItem& item) {
-  bag.push_back(static_cast<char>(item.tag));
-  AppendVarint(bag, static_cast<std::uint64_t>(item.count));
-  AppendVarint(bag, item.bytes.size());
-  bag.append(item.bytes);
+  std::array<char, 64> start;
+  start[0] = static_cast<char>(item.tag);
+  char* end = PutVarint(PutVarint(&start[1], static_cast<std::uint64_t>(item.count)), item.bytes.size());
+  const bool is_short = std::ssize(item.bytes) <= start.data() + start.size() - end;
+  if (is_short) end = std::ranges::copy(item.bytes, end).out;
+  bag.append(start.data(), end - start.data());
+  if (!is_short) bag.append(item.bytes);
+}
+
+BagItem TakeBagItem(ByteReader& in) {
+  const auto tag = in.Read<std::uint8_t>();
+  const auto count = static_cast<std::int64_t>(ReadVarint(in));
+  return {tag, in.Take(ReadVarint(in)), count};
 }
 
 void ReadBag(std::string_view bag, std::vector<BagItem>& items) {
   const auto start = std::ssize(items);
-  for (ByteReader in(bag); !in.empty();) {
-    const auto tag = in.Read<std::uint8_t>();
-    const auto count = static_cast<std::int64_t>(ReadVarint(in));
-    items.push_back({tag, in.Take(ReadVarint(in)), count});
-  }
+  for (ByteReader in(bag); !in.empty();) items.push_back(TakeBagItem(in));
   // What was last compacted is in order already.
   const auto unsorted = std::is_sorted_until(items.begin() + start, items.end(), Before);
   std::sort(unsorted, items.end(), Before);

@@ -12,7 +12,7 @@ namespace weir {
 constexpr std::size_t kMaxRecordBytes = 16 << 20;
 
 /// The readable bytes that must follow a block of text, for parsers that load whole vectors.
-constexpr std::size_t kTextPadding = 64;
+constexpr std::size_t kTextPadding = 128;
 
 /// Turns the text of one file into records. Once it has read the header it is thread-safe.
 class Decoder {

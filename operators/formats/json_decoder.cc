@@ -17,17 +17,23 @@ class JsonDecoder final : public Decoder {
     JsonLayout layout(fields_);
     const bool is_plain = format_.null_values().empty();
     std::string complaint;
-    return records.Finish(ForEachLine(text, [&](std::string_view line, std::uint32_t number) {
+    const std::size_t last_line = text.size() - text.substr(text.rfind('\n') + 1).size();
+    std::uint32_t number = 0;
+    for (std::size_t at = 0; at < text.size(); ++number) {
+      if (is_plain && at < last_line) at += layout.ReadLines(text.substr(at, last_line - at), records, number);
+      if (at == text.size()) break;
+      const std::string_view line = TakeLine(text, at);
       std::string_view json = Trim(line);
+      if (json.empty()) continue;
       if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);  // Where files were joined.
       if (json.starts_with('{') && json.ends_with('}')) {
-        if (!is_plain || !layout.Read(json, records.row(), records.size()))
-          reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
+        reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
       } else {
         complaint = ComplaintAbout(json);
       }
       records.End(line, number, complaint);
-    }));
+    }
+    return records.Finish(number);
   }
 
  private:

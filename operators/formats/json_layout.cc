@@ -1,70 +1,33 @@
 #include "operators/formats/json_layout.h"
 
-#include <emmintrin.h>
-
 #include <algorithm>
-#include <bit>
 
-// Throughout, `last` is the line's closing brace. A function that steps over a value returns where that ends, which is
-// at most `last`, or null if it leaves the line to JsonReader.
+#include "operators/formats/decoder.h"
+#include "operators/formats/json_scan.h"
+
+// Nothing here steps over a line feed, so no end of the text needs watching for. A function that steps over a value
+// returns where that ends, or null if it leaves the line to JsonReader.
 
 namespace weir {
 namespace {
 
+static_assert(kMostAhead < kTextPadding);
 constexpr std::size_t kMaxMembers = 1024;
-constexpr std::size_t kStride = sizeof(__m128i);
 
-__m128i StrideAt(const char* text) { return Load<__m128i>(text); }
-
-// Keys are short, and a call to memcmp costs more than they do. Both have readable bytes after them.
-bool SameBytes(const char* a, const char* b, std::size_t size) {
-  for (;; size -= kStride, a += kStride, b += kStride) {
-    const auto same = static_cast<std::size_t>(
-        std::countr_one(static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(StrideAt(a), StrideAt(b))))));
-    if (same >= size || same < kStride) return same >= size;
-  }
-}
-
-// A bit for each quote, backslash, control character and byte beyond ASCII. Those last are negative.
-unsigned SpecialBytes(const char* text) {
-  const __m128i bytes = StrideAt(text);
-  const __m128i marks =
-      _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-  return _mm_movemask_epi8(_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
-}
-
-const char* SkipUnusualString(const char* quote, const char* last, bool may_escape) {
+[[gnu::noinline]] const char* SkipUnusualString(const char* quote, bool may_escape) {
   const char* at = quote + 1;
-  for (; at < last && *at != '"'; ++at) {
+  for (; *at != '"'; ++at) {
     if (*at == '\\' && !may_escape) return nullptr;
     if (*at == '\\') ++at;
     if (static_cast<unsigned char>(*at) < ' ') return nullptr;
   }
-  return at < last && IsUtf8({quote, at}) ? at + 1 : nullptr;
+  return IsUtf8({quote, at}) ? at + 1 : nullptr;
 }
 
-inline const char* SkipString(const char* quote, const char* last, bool may_escape) {
-  for (const char* at = quote + 1; at < last; at += 2 * kStride) {
-    const unsigned special = SpecialBytes(at) | SpecialBytes(at + kStride) << kStride;
-    if (special == 0) continue;
-    at += std::countr_zero(special);
-    return *at == '"' && at < last ? at + 1 : SkipUnusualString(quote, last, may_escape);
-  }
-  return nullptr;
-}
-
-// The digits among eight bytes' first, each as its value, with their count.
-std::pair<std::uint64_t, int> LeadingDigits(const char* text) {
-  const std::uint64_t values = Load<std::uint64_t>(text) ^ 0x3030303030303030;
-  return {values, std::countr_zero(((values + 0x7676767676767676) | values) & 0x8080808080808080) / 8};
-}
-
-// Requires one to eight digits. Neighbours are joined into twos, then fours, then all.
-std::int32_t NumberOf(std::uint64_t values, int count) {
-  values <<= 64 - 8 * count;
-  values = (values * 10 + (values >> 8)) & 0x00ff00ff00ff00ff;
-  values = (values * 100 + (values >> 16)) & 0x0000ffff0000ffff;
-  return static_cast<std::int32_t>((values * 10'000 + (values >> 32)) & 0xffffffff);
+template <typename Scan>
+const char* SkipString(const char* quote, bool may_escape) {
+  const char* at = Scan::FindSpecial(quote + 1);
+  return *at == '"' ? at + 1 : SkipUnusualString(quote, may_escape);
 }
 
 bool EndsValue(char c) { return c == ',' || c == '}'; }
@@ -76,87 +39,150 @@ const char* SkipWord(const char* word) {
   return at == word ? nullptr : at;
 }
 
-const char* SkipNested(const char* at, const char* last) {
-  for (int depth = 0; at != nullptr && at < last;) {
+template <typename Scan>
+const char* SkipNested(const char* at) {
+  for (int depth = 0; at != nullptr;) {
     const char c = *at;
     if (c == '\\' || static_cast<signed char>(c) < ' ') return nullptr;
-    at = c == '"' ? SkipString(at, last, true) : at + 1;
+    at = c == '"' ? SkipString<Scan>(at, true) : at + 1;
     depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
     if (depth == 0) return at;
   }
   return nullptr;
 }
 
-const char* SkipValue(const char* value, const char* last) {
-  if (*value == '"') return SkipString(value, last, true);
-  return *value == '{' || *value == '[' ? SkipNested(value, last) : SkipWord(value);
-}
-
-const char* ReadValue(const char* value, const char* last, const FieldReader& reader, Column& into) {
-  const TypeKind kind = reader.type.kind();
-  if (kind == TypeKind::kBigInt || kind == TypeKind::kInt) {
-    const auto [values, count] = LeadingDigits(value);
-    if (count > 0 && EndsValue(value[count])) {
-      const std::int32_t number = NumberOf(values, count);
-      kind == TypeKind::kInt ? into.Append(number) : into.Append(std::int64_t{number});
-      return value + count;
-    }
-  }
-  const bool quoted = *value == '"';
-  const char* end = quoted ? SkipString(value, last, false) : SkipWord(value);
-  if (end == nullptr) return nullptr;
-  const std::string_view text = quoted ? std::string_view(value + 1, end - 1) : std::string_view(value, end);
-  if (!quoted && text == "null") {
-    into.AppendNull();
-  } else if (kind == TypeKind::kString && quoted) {
-    into.Append(text);
-  } else if (reader.type.IsVariableWidth() || !reader.parser.Append(text, into)) {
-    return nullptr;
-  }
-  return end;
+// Up to 16 plain digits.
+const char* ReadDigits(const char* value, std::int64_t& number) {
+  static constexpr std::int64_t kPowers[] = {1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+  const auto [values, count] = LeadingDigits(value);
+  if (count == 0) return nullptr;
+  number = NumberOf(values, count);
+  if (EndsValue(value[count])) return value + count;
+  const auto [more, more_count] = LeadingDigits(value + count);
+  if (more_count == 0 || !EndsValue(value[count + more_count])) return nullptr;
+  number = number * kPowers[more_count] + NumberOf(more, more_count);
+  return value + count + more_count;
 }
 
 const char* SkipSpaces(const char* at) {
-  while (IsSpace(*at)) ++at;
+  while (*at == ' ' || *at == '\t') ++at;
   return at;
 }
 
 }  // namespace
 
-bool JsonLayout::Read(std::string_view line, Column& row, std::size_t size) {
-  const char* at = line.data();
-  const char* const last = &line.back();
-  for (std::size_t place = 0; at != last; ++place) {
-    const bool known = place < members_.size() && members_[place].size < static_cast<std::size_t>(last - at) &&
-                       SameBytes(at, members_[place].lead.data(), members_[place].size) &&
-                       at[members_[place].size] != ' ';
-    if (!known && !Learn(place, at, last)) return SkipSpaces(at) == last;
-    const Member& member = members_[place];
-    at += member.size;
-    if (member.reader == nullptr) {
-      at = SkipValue(at, last);
-    } else {
-      Column& column = row.child(member.column);
-      at = column.size() == size ? ReadValue(at, last, *member.reader, column) : nullptr;
-    }
-    if (at == nullptr) return false;
-  }
-  return true;
+std::size_t JsonLayout::ReadLines(std::string_view lines, RecordBuilder& records, std::uint32_t& number) {
+#ifdef __x86_64__
+  if (instructions_ == Instructions::kAvx2) return ReadLinesWithAvx2(lines, records, number);
+#endif
+  return ReadLinesWith<PlainScan>(lines, records, number);
 }
 
-bool JsonLayout::Learn(std::size_t place, const char* lead, const char* last) {
+#ifdef __x86_64__
+[[gnu::target("avx2,bmi"), gnu::flatten]] std::size_t JsonLayout::ReadLinesWithAvx2(std::string_view lines,
+                                                                                    RecordBuilder& records,
+                                                                                    std::uint32_t& number) {
+  return ReadLinesWith<Avx2Scan>(lines, records, number);
+}
+#endif
+
+template <typename Scan>
+std::size_t JsonLayout::ReadLinesWith(std::string_view lines, RecordBuilder& records, std::uint32_t& number) {
+  std::size_t taken = 0;
+  for (; taken < lines.size(); ++number) {
+    const char* const line = &lines[taken];
+    const char* end = ReadObject<Scan>(line, records);
+    if (end == nullptr) break;
+    end = SkipSpaces(end);
+    const char* const feed = *end == '\r' ? end + 1 : end;
+    if (*feed != '\n') break;
+    records.End({line, end}, number);
+    taken += feed + 1 - line;
+  }
+  return taken;
+}
+
+template <typename Scan>
+const char* JsonLayout::ReadObject(const char* at, RecordBuilder& records) {
+  for (std::size_t place = 0; place == 0 || *at != '}'; ++place) {
+    const bool known = place < members_.size() &&
+                       Scan::StartsWith(at, members_[place].lead.data(), members_[place].size) &&
+                       at[members_[place].size] != ' ';
+    if (!known && !Learn(place, at, records.row()))
+      return place > 0 && *SkipSpaces(at) == '}' ? SkipSpaces(at) + 1 : nullptr;
+    Member& member = members_[place];
+    if (member.use != Use::kNone && member.column->size() != records.size()) return nullptr;
+    at = ReadValue<Scan>(at + member.size, member);
+    if (at == nullptr) return nullptr;
+  }
+  return at + 1;
+}
+
+template <typename Scan>
+const char* JsonLayout::ReadValue(const char* value, Member& member) {
+  std::int64_t number = 0;
+  if (member.use == Use::kNone) {
+    if (*value == '"') return SkipString<Scan>(value, true);
+    return *value == '{' || *value == '[' ? SkipNested<Scan>(value) : SkipWord(value);
+  }
+  if (member.use == Use::kString && *value == '"') {
+    const char* end = SkipString<Scan>(value, false);
+    if (end != nullptr) member.column->AppendFromBuffer({value + 1, end - 1});
+    return end;
+  }
+  if (member.use == Use::kPlainTime && *value == '"') {
+    if (const std::size_t size = member.minute.Read(value + 1, number); size > 0) {
+      member.column->Append(number);
+      return value + size + 2;
+    }
+  } else if (member.use == Use::kBigInt || member.use == Use::kInt) {
+    if (const char* end = ReadDigits(value, number);
+        end != nullptr && (member.use == Use::kBigInt || number <= INT32_MAX)) {
+      member.use == Use::kInt ? member.column->Append(static_cast<std::int32_t>(number))
+                              : member.column->Append(number);
+      return end;
+    }
+  }
+  return ParseValue(value, member);
+}
+
+[[gnu::noinline]] const char* JsonLayout::ParseValue(const char* value, Member& member) {
+  Column& into = *member.column;
+  const bool quoted = *value == '"';
+  const char* end = quoted ? SkipString<PlainScan>(value, false) : SkipWord(value);
+  if (end == nullptr) return nullptr;
+  const std::string_view text = quoted ? std::string_view(value + 1, end - 1) : std::string_view(value, end);
+  if (!quoted && text == "null") {
+    into.AppendNull();
+  } else if (member.reader->type.IsVariableWidth() || !member.reader->parser.Append(text, into)) {
+    return nullptr;
+  } else if (member.use == Use::kPlainTime && quoted) {
+    member.minute.Remember(text, into.Get<Micros>(into.size() - 1));
+  }
+  return end;
+}
+
+[[gnu::noinline]] bool JsonLayout::Learn(std::size_t place, const char* lead, Column& row) {
   const char* opening = SkipSpaces(lead);
   if (place >= kMaxMembers || *opening != (place == 0 ? '{' : ',')) return false;
   const char* key = SkipSpaces(opening + 1);
-  const char* key_end = *key == '"' ? SkipString(key, last, false) : nullptr;
+  const char* key_end = *key == '"' ? SkipString<PlainScan>(key, false) : nullptr;
   if (key_end == nullptr || *SkipSpaces(key_end) != ':') return false;
   const auto found = std::ranges::find(fields_.children, std::string_view(key + 1, key_end - 1), &FieldReader::name);
   members_.resize(std::max(members_.size(), place + 1));
   Member& member = members_[place];
   member.size = SkipSpaces(SkipSpaces(key_end) + 1) - lead;
-  member.lead.assign(lead, member.size).append(kStride, '\0');
-  member.reader = found != fields_.children.end() && found->used ? &*found : nullptr;
-  member.column = found - fields_.children.begin();
+  member.lead.assign(lead, member.size).append(kMostAhead, '\0');
+  member.use = Use::kNone;
+  if (found == fields_.children.end() || !found->used) return true;
+  const TypeKind kind = found->type.kind();
+  member.use = kind == TypeKind::kBigInt   ? Use::kBigInt
+               : kind == TypeKind::kInt    ? Use::kInt
+               : kind == TypeKind::kString ? Use::kString
+               : found->is_plain_time      ? Use::kPlainTime
+                                           : Use::kOther;
+  member.reader = &*found;
+  member.column = &row.child(found - fields_.children.begin());
   return true;
 }
 

@@ -13,6 +13,7 @@ FieldReader ReaderOf(const Field& field, const std::string& path, const std::str
   FieldReader reader{field.name, path, field.type,
                      ValueParser(field.type, {format, field.type == TypeKind::kDate ? TimeZone() : zone}),
                      !format.empty()};
+  reader.is_plain_time = field.type.kind() == TypeKind::kTimestamp && format.empty() && zone.IsUtc();
   for (const Field& child : field.type.children()) {
     reader.children.push_back(
         ReaderOf(child, field.type.kind() == TypeKind::kRow ? path + "." + child.name : path, format, zone));
@@ -52,28 +53,24 @@ RecordBuilder::RecordBuilder(const FieldReader& fields, std::string_view text) :
   records_.origins.reserve(expected);
   for (std::uint32_t i = 0; i < fields.children.size(); ++i) {
     if (!fields.children[i].used) continue;
-    used_.push_back(i);
-    row_.child(i).Reserve(expected);
+    used_.push_back(&row_.child(i));
+    row_.child(i).Reserve(expected, text.size() / fields.children.size());
   }
 }
 
 void RecordBuilder::End(std::string_view record, std::uint32_t line, std::string& complaint) {
-  const std::size_t row = size();
-  for (const std::uint32_t i : used_) {
-    Column& column = row_.child(i);
-    if (!complaint.empty()) column.Truncate(std::min(row, column.size()));
-    if (column.size() == row) column.AppendNull();
+  if (!complaint.empty()) {
+    for (Column* column : used_) column->Truncate(std::min(size_, column->size()));
+    records_.malformed.push_back({static_cast<std::uint32_t>(size_), std::exchange(complaint, {})});
   }
-  if (!complaint.empty()) records_.malformed.push_back({static_cast<std::uint32_t>(row), std::exchange(complaint, {})});
-  records_.origins.push_back(
-      {line, static_cast<std::uint32_t>(record.data() - text_.data()), static_cast<std::uint32_t>(record.size())});
+  End(record, line);
 }
 
 Records RecordBuilder::Finish(std::int64_t lines) {
   records_.lines = lines;
   records_.batch.rows = size();
   records_.batch.columns.resize(row_.type().children().size());
-  for (const std::uint32_t i : used_) records_.batch.columns[i] = Share(std::move(row_.child(i)));
+  for (Column* column : used_) records_.batch.columns[column - &row_.child(0)] = Share(std::move(*column));
   return std::move(records_);
 }
 

@@ -19,6 +19,8 @@ struct FieldReader {
   ValueParser parser;
   bool has_format = false;
   bool used = true;
+  /// Whether it is a timestamp in ISO 8601, and in UTC unless it has an offset.
+  bool is_plain_time = false;
   std::vector<FieldReader> children;
 
   /// The source's columns, as the children of a row.
@@ -40,32 +42,50 @@ struct FieldReader {
 class RecordBuilder {
  public:
   RecordBuilder(const FieldReader& fields, std::string_view text);
+  RecordBuilder(const RecordBuilder&) = delete;
+  RecordBuilder& operator=(const RecordBuilder&) = delete;
 
   /// A row with a child for each of the source's columns.
   Column& row() { return row_; }
-  std::size_t size() const { return records_.origins.size(); }
+  std::size_t size() const { return size_; }
 
   /// `record` is part of the block's text. It is malformed if there is a `complaint`. Missing values become NULL.
   void End(std::string_view record, std::uint32_t line, std::string& complaint);
+
+  /// For one that is sound.
+  void End(std::string_view record, std::uint32_t line) {
+    for (Column* column : used_) {
+      if (column->size() == size_) column->AppendNull();
+    }
+    records_.origins.push_back(
+        {line, static_cast<std::uint32_t>(record.data() - text_.data()), static_cast<std::uint32_t>(record.size())});
+    ++size_;
+  }
 
   Records Finish(std::int64_t lines);
 
  private:
   std::string_view text_;
   Column row_;
-  Selection used_;
+  std::vector<Column*> used_;
+  std::size_t size_ = 0;
   Records records_;
 };
 
-/// Calls `visit(line, number)` for each line that is not blank, without its end. Returns how many lines there are.
+/// The line that starts `at` that place, without its end. `at` moves to the next.
+inline std::string_view TakeLine(std::string_view text, std::size_t& at) {
+  std::string_view line = text.substr(at, text.find('\n', at) - at);
+  at = std::min(at + line.size() + 1, text.size());
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+/// Calls `visit(line, number)` for each line that is not blank. Returns how many lines there are.
 template <typename Visitor>
 std::uint32_t ForEachLine(std::string_view text, Visitor visit) {
   std::uint32_t number = 0;
-  for (; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (!Trim(line).empty()) visit(line, number);
+  for (std::size_t at = 0; at < text.size(); ++number) {
+    if (const std::string_view line = TakeLine(text, at); !Trim(line).empty()) visit(line, number);
   }
   return number;
 }

@@ -24,14 +24,20 @@ bool PairBuilder::HasKey(std::size_t side, const Batch& rows, std::size_t row) c
          std::none_of(key.begin(), key.end(), [&](std::uint32_t column) { return rows.columns[column]->IsNull(row); });
 }
 
-std::vector<bool> PairBuilder::Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) {
-  std::vector<bool> holds(pairs.size(), true);
+bool PairBuilder::HasNoNullKeys(std::size_t side, const Batch& rows) const {
+  const auto& key = context_.node().inputs(static_cast<int>(side)).key();
+  return nulls_match_ || std::none_of(key.begin(), key.end(),
+                                      [&](std::uint32_t column) { return rows.columns[column]->MayHaveNulls(); });
+}
+
+std::vector<char> PairBuilder::Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) {
+  std::vector<char> holds(pairs.size(), 1);
   if (!condition_ || holds.empty()) return holds;
   const Batch both = Combine(side, own, partners, pairs, tested_);
   RowErrors errors;
   const ColumnPtr results = condition_->Evaluate(both, context_.WallClock(), errors);
   context_.Reject(schema_, both, errors, "failed_results");
-  for (std::size_t i = 0; i < holds.size(); ++i) holds[i] = results->IsTrue(i);
+  for (std::size_t i = 0; i < holds.size(); ++i) holds[i] = results->IsTrue(i) ? 1 : 0;
   return holds;
 }
 

@@ -26,9 +26,11 @@ class PairBuilder {
 
   /// Whether a row can match at all.
   bool HasKey(std::size_t side, const Batch& rows, std::size_t row) const;
+  /// If so, all rows do.
+  bool HasNoNullKeys(std::size_t side, const Batch& rows) const;
 
   /// For each pair, whether the join's condition holds. `side` is that of `own`.
-  std::vector<bool> Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs);
+  std::vector<char> Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs);
 
   /// With the times and watermarks of `own`.
   Batch Build(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) const;

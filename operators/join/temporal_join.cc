@@ -41,10 +41,10 @@ class TemporalJoin final : public OrderedOperator {
     Batch own = left.Finish();
     own.times = Share(std::move(times));
     const Batch partners = right.Finish();
-    const std::vector<bool> holds = pairs_.Test(0, own, partners, candidates);
+    const std::vector<char> holds = pairs_.Test(0, own, partners, candidates);
     Pairs output;
     for (std::uint32_t row = 0; row < own.rows; ++row) {
-      const bool matches = holds[row] && candidates.partner[row] != kNoRow && pairs_.HasKey(0, own, row);
+      const bool matches = holds[row] != 0 && candidates.partner[row] != kNoRow && pairs_.HasKey(0, own, row);
       if (matches || KeepsUnmatched(settings_.type(), 0)) output.Add(row, matches ? candidates.partner[row] : kNoRow);
     }
     EmitResults(pairs_.Build(0, own, partners, output));

@@ -102,9 +102,9 @@ class RevisingOver final : public SortedOperator {
     std::vector<Frames::Partition> partitions;
     RowDecoder decoder(codec(0));
     for (const Change& change : changes) {
-      for (const std::vector<StoredRow>* version : {&change.before, &change.after}) {
-        partitions.push_back({stored.size(), stored.size(), stored.size() + version->size()});
-        for (const StoredRow& row : *version) decoder.Add(stored.emplace_back(row).row);
+      for (const std::span<const StoredRow> version : {change.before, change.after}) {
+        partitions.push_back({stored.size(), stored.size(), stored.size() + version.size()});
+        for (const StoredRow& row : version) decoder.Add(stored.emplace_back(row).row);
       }
     }
     if (stored.empty()) return;

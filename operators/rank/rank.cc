@@ -39,8 +39,8 @@ class Ranking final : public SortedOperator {
     }
   };
 
-  std::span<const StoredRow> Top(const std::vector<StoredRow>& rows) const {
-    return std::span(rows).first(std::min<std::size_t>(rows.size(), settings_.limit()));
+  std::span<const StoredRow> Top(std::span<const StoredRow> rows) const {
+    return rows.first(std::min<std::size_t>(rows.size(), settings_.limit()));
   }
 
   void Publish(std::span<const Change> changes) override {

@@ -19,14 +19,12 @@ void OrderedOperator::Process(std::size_t input, const Batch& batch) {
   const Column encoded = codec(input).Encode(rows);
   const std::vector<Slot> lists = table(HasSides() ? input : 0).Upsert(keys, RowRange(0, rows.rows));
   const Micros now = ReadWallClock();
-  Buffer order;
+  const Column orders = EncodeOrders(rows, ties_);
   for (std::size_t row = 0; row < rows.rows; ++row) {
     Micros time = by_clock_ ? now : rows.times->Get<Micros>(row);
     if (changelog) time = std::max({time, rows.WatermarkAt(row), watermark()});
-    order.Truncate(0);
-    AppendOrder(rows, row, ties_, order);
     AppendRow(*lists[row].tail,
-              {time, static_cast<std::int64_t>(rows.KindAt(row)), order.view(), encoded.GetString(row)});
+              {time, static_cast<std::int64_t>(rows.KindAt(row)), orders.GetString(row), encoded.GetString(row)});
     RemindBy(time + 1, keys[row], lists[row]);
   }
 }

@@ -58,6 +58,7 @@ void RowsOperator::Restore(const std::vector<proto::NodeState>& states) {
     const auto stored = Unpack<proto::RowsState>(state.state());
     progress_.watermark = std::max(progress_.watermark, stored.watermark());
     sequence_ = std::max(sequence_, stored.sequence());
+    closed_inputs_ |= stored.closed_inputs();
   }
 }
 
@@ -65,6 +66,7 @@ void RowsOperator::Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<pr
   proto::RowsState stored;
   stored.set_watermark(progress_.watermark);
   stored.set_sequence(sequence_);
+  stored.set_closed_inputs(closed_inputs_);
   state->set_state(stored.SerializeAsString());
 }
 
@@ -92,6 +94,13 @@ Step RowsOperator::Work() {
 }
 
 Batch RowsOperator::Admit(std::size_t input, const Batch& batch, bool calls_late) {
+  if ((closed_inputs_ >> input & 1) != 0) {
+    Throw(
+        Fault::kPermanent,
+        "{0}: its {1} input had ended when this state was stored, so the rows that new ones would meet were not kept; "
+        "start again with --fresh, or with --drop-state {0}",
+        context().node().ledger_name(), input == 0 ? "left" : "right");
+  }
   Selection late;
   for (std::uint32_t row = 0; calls_late && row < batch.rows; ++row) {
     if (batch.times->Get<Micros>(row) < std::max(batch.WatermarkAt(row), watermark())) late.push_back(row);

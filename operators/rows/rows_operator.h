@@ -50,6 +50,9 @@ class RowsOperator : public Operator {
   /// Fails the job if there are any.
   void RejectResults(const Schema& schema, const Batch& batch, RowErrors errors);
 
+  /// Notes that rows were let go because this input has ended. From then on, a row on it fails the job.
+  void CloseInput(std::size_t input) { closed_inputs_ |= 1U << input; }
+
   Keys KeysOf(std::size_t input, const Batch& batch) const;
   const RowCodec& codec(std::size_t input) const { return codecs_[input]; }
   TableFamily& family(std::uint8_t id) const { return context().task().state().Family(id, kLayout); }
@@ -67,6 +70,7 @@ class RowsOperator : public Operator {
   Micros clock_ = kBeginningOfTime;
   Micros wall_clock_ = kBeginningOfTime;
   std::uint64_t sequence_ = 0;
+  std::uint32_t closed_inputs_ = 0;
   std::vector<std::string> due_;
 };
 

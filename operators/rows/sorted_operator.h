@@ -28,8 +28,8 @@ class SortedOperator : public RowsOperator {
   struct Change {
     std::string_view key;
     Slot value;
-    std::vector<StoredRow> before;
-    std::vector<StoredRow> after;
+    std::span<const StoredRow> before;
+    std::span<const StoredRow> after;
   };
 
   virtual void Publish(std::span<const Change> changes) = 0;
@@ -38,9 +38,23 @@ class SortedOperator : public RowsOperator {
   void Fire(const Keys& keys) override;
 
  private:
-  bool Apply(const StoredRow& row, bool retracts, std::vector<StoredRow>& rows) const;
+  // A key that a batch may change, and where its part of each list of rows ends.
+  struct Visit {
+    std::uint32_t row;
+    std::size_t before_end;
+    std::size_t candidates_end;
+    std::size_t after_end = 0;
+    bool changed = false;
+  };
+
+  Column OrdersOf(const Batch& rows);
+  void PickCandidates(std::span<std::uint32_t> rows, const Column& orders, std::span<const StoredRow> kept,
+                      Selection& candidates) const;
+  bool Apply(const StoredRow& row, bool retracts, std::size_t first);
 
   Sorting sorting_;
+  std::vector<StoredRow> before_;
+  std::vector<StoredRow> after_;
 };
 
 /// Gathers a changelog of stored rows, with further columns.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "operators/rows/rows.pb.h"
 #include "runtime/data/batch.h"
 #include "runtime/task/plan_view.h"
@@ -23,8 +25,13 @@ struct StoredRow {
 };
 
 std::vector<StoredRow> ReadRows(std::string_view list);
+/// Appends them to `rows`.
+void ReadRows(std::string_view list, std::vector<StoredRow>& rows);
 void AppendRow(std::string& list, const StoredRow& row);
 std::string WriteRows(std::span<const StoredRow> rows);
+
+/// Removes, in place, those of which `goes` holds.
+void EraseRows(std::string& list, const std::function<bool(const StoredRow&)>& goes);
 
 /// Removes the last that has these columns. False if there is none.
 bool RemoveRow(std::string& list, std::string_view row);
@@ -34,7 +41,8 @@ class RowCodec {
  public:
   RowCodec(const Schema& schema, const proto::Input& input);
 
-  Column Encode(const Batch& batch) const;
+  Column Encode(const Batch& batch) const { return Encode(batch, RowRange(0, batch.rows)); }
+  Column Encode(const Batch& batch, Rows rows) const;
 
   const Schema& stored_schema() const { return stored_schema_; }
 
@@ -49,12 +57,12 @@ class RowCodec {
 /// Makes a batch of a codec's input from stored rows.
 class RowDecoder {
  public:
-  explicit RowDecoder(const RowCodec& codec) : codec_(codec), columns_(ColumnsFor(codec.stored_schema_)) {}
+  explicit RowDecoder(const RowCodec& codec) : codec_(codec) {}
 
   /// Returns its number in the batch.
   std::uint32_t Add(std::string_view row) {
-    DecodeRow(row, columns_);
-    return rows_++;
+    rows_.Append(row);
+    return rows_.size() - 1;
   }
 
   /// And starts again.
@@ -62,14 +70,13 @@ class RowDecoder {
 
  private:
   const RowCodec& codec_;
-  std::vector<Column> columns_;
-  std::uint32_t rows_ = 0;
+  Column rows_{TypeKind::kBytes};
 };
 
 using SortKeys = google::protobuf::RepeatedPtrField<proto::SortKey>;
 
-/// Appends what StoredRow::order holds for one row.
-void AppendOrder(const Batch& batch, std::size_t row, const SortKeys& keys, Buffer& out);
+/// What StoredRow::order holds for each row, and then `spare` bytes of anything.
+Column EncodeOrders(const Batch& batch, const SortKeys& keys, std::size_t spare = 0);
 
 /// In a list of rows to gather, stands for one that is all NULL.
 constexpr std::uint32_t kNoRow = UINT32_MAX;

@@ -1,6 +1,7 @@
 #include "operators/source/source_operator.h"
 
 #include <algorithm>
+#include <map>
 
 #include "operators/source/record_screen.h"
 #include "operators/source/split_clock.h"
@@ -13,10 +14,14 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kMaxOpenSplits = 32;
+// Of many splits, this many are started before their turn.
+constexpr std::size_t kSplitsAhead = 4;
 constexpr std::size_t kMaxBlocksAhead = 16;
 constexpr Duration kClockTick(50 * kMillisecond);
 // A paced source that was held up makes up for at most this much.
 constexpr double kBurstSeconds = 0.1;
+// Waiting for this long spares a fast paced source from sending its rows one by one.
+constexpr Micros kShortestPause = 200;
 // Whatever takes a batch takes it whole, so behind a slow sink batches must be small.
 constexpr Duration kBatchWork = kQueuedWork / 4;
 constexpr std::int64_t kLeastBatchRows = 4;
@@ -36,6 +41,7 @@ class SourceOperator final : public Operator {
     for (const proto::Split& split : update.splits()) {
       split.ended() ? Retire(split) : feeds_.push_back(std::make_shared<SplitFeed>(context(), make_reader_, split));
     }
+    if (IsCrowded()) ParkClosedFeeds();
     if (update.readers() > 0) rate_ = settings_.rate() / update.readers();
     if (update.drain()) context().Advance({kEndOfTime});
   }
@@ -45,8 +51,8 @@ class SourceOperator final : public Operator {
     SplitFeed* feed = ChooseFeed();
     ReportWhetherReading(feed != nullptr);
     const Step step = feed != nullptr ? Serve(*feed) : Step::kWaiting;
-    PublishProgress();
-    if (!feeds_.empty() || settings_.finds_more()) return step;
+    PublishProgress(feed != nullptr && settings_.rate() == 0);
+    if (SplitCount() > 0 || settings_.finds_more()) return step;
     ReportWhetherReading(false);
     context().Advance({kEndOfTime});
     return Step::kDone;
@@ -54,6 +60,7 @@ class SourceOperator final : public Operator {
 
   void Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<proto::NodeState>& state) override {
     for (const auto& feed : feeds_) *state->add_splits() = feed->split();
+    for (const auto& parked : parked_) *state->add_splits() = parked.second->split();
     for (const proto::Split& split : ended_) *state->add_splits() = split;
   }
 
@@ -69,25 +76,42 @@ class SourceOperator final : public Operator {
 
   // A split that has given no row holds every window open. One row gives it a watermark.
   bool NeedsProbe(const SplitFeed& feed) const {
-    return feeds_.size() > 1 && TracksEventTime() && !settings_.has_punctuation() &&
+    return SplitCount() > 1 && TracksEventTime() && !settings_.has_punctuation() &&
            feed.watermark() == kBeginningOfTime;
+  }
+
+  std::size_t SplitCount() const { return feeds_.size() + parked_.size(); }
+  bool IsCrowded() const { return SplitCount() > kMaxOpenSplits; }
+
+  void ParkClosedFeeds() {
+    std::erase_if(feeds_, [&](const auto& feed) {
+      const bool parks = !feed->IsOpen() && !feed->CaughtUp();
+      if (parks) parked_.emplace(feed->watermark(), feed);
+      return parks;
+    });
   }
 
   // The split with the least watermark, of those that have rows and that there is room to open. The others are polled.
   SplitFeed* ChooseFeed() {
-    const bool crowded = feeds_.size() > kMaxOpenSplits;
-    const auto is_busy = [](const auto& feed) { return feed->IsOpen() && !feed->CaughtUp(); };
-    const bool has_room = !crowded || static_cast<std::size_t>(std::ranges::count_if(feeds_, is_busy)) < kMaxOpenSplits;
     SplitFeed* chosen = nullptr;
+    std::size_t busy = 0;
     for (const auto& feed : feeds_) {
       if (feed->CaughtUp()) {
-        feed->Poll(crowded);
+        feed->Poll(IsCrowded());
         feed->Current();
         if (feed->split().ended()) return feed.get();
-      } else if ((has_room || feed->IsOpen() || NeedsProbe(*feed)) &&
-                 (chosen == nullptr || feed->watermark() < chosen->watermark())) {
-        chosen = feed.get();
+        continue;
       }
+      ++busy;
+      if (chosen == nullptr || feed->watermark() < chosen->watermark()) chosen = feed.get();
+    }
+    for (; !parked_.empty(); ++busy) {
+      SplitFeed& next = *parked_.begin()->second;
+      const bool is_first = chosen == nullptr || next.watermark() < chosen->watermark();
+      if (busy >= kSplitsAhead && (!is_first || (busy >= kMaxOpenSplits && !NeedsProbe(next)))) break;
+      feeds_.push_back(std::move(parked_.extract(parked_.begin()).mapped()));
+      next.ReadAhead(NeedsProbe(next) ? 1 : 2);
+      if (is_first) chosen = &next;
     }
     return chosen;
   }
@@ -111,10 +135,12 @@ class SourceOperator final : public Operator {
       return Step::kWaiting;
     }
     Emit(feed.split(), *current, count);
-    if (probes && !NeedsProbe(feed) && feeds_.size() > kMaxOpenSplits) feed.Close();
+    if (probes && !NeedsProbe(feed) && IsCrowded()) {
+      feed.Close();
+      ParkClosedFeeds();
+    }
     // Splits that never end take turns where their watermarks tie.
-    if (settings_.finds_more() && count == left && feeds_.size() <= kMaxOpenSplits)
-      std::rotate(place, place + 1, feeds_.end());
+    if (settings_.finds_more() && count == left && !IsCrowded()) std::rotate(place, place + 1, feeds_.end());
     return Step::kMore;
   }
 
@@ -134,9 +160,8 @@ class SourceOperator final : public Operator {
     allowance_ = std::min(allowance_ + elapsed * rate_, 1 + kBurstSeconds * rate_);
     const std::size_t count = std::min(wanted, static_cast<std::size_t>(allowance_));
     allowance_ -= static_cast<double>(count);
-    // Waiting for a millisecond's worth spares a fast source from sending its rows one by one.
     if (count < wanted)
-      resume_at_ = now + Duration(std::max(static_cast<Micros>((1 - allowance_) / rate_ * kSecond), kMillisecond));
+      resume_at_ = now + Duration(std::max(static_cast<Micros>((1 - allowance_) / rate_ * kSecond), kShortestPause));
     return count;
   }
 
@@ -210,7 +235,7 @@ class SourceOperator final : public Operator {
 
   Micros ReadClock() { return clock_ = std::max(clock_, context().WallClock()); }
 
-  void PublishProgress() {
+  void PublishProgress(bool backlog) {
     if (settings_.time() == proto::Source::CLOCK && !context().task().plan.plan().batch()) {
       context().WakeAt(context().Now() + kClockTick);
       context().Advance({ReadClock()});
@@ -222,7 +247,10 @@ class SourceOperator final : public Operator {
       fold.Add({feed->watermark(),
                 settings_.has_idle_after_micros() && feed->Silence().count() >= settings_.idle_after_micros()});
     }
-    context().Advance(fold.After(context().progress()));
+    if (!parked_.empty()) fold.Add({parked_.begin()->first});
+    Progress progress = fold.After(context().progress());
+    progress.backlog = backlog;
+    context().Advance(progress);
   }
 
   void ReportWhetherReading(bool reading) {
@@ -233,6 +261,8 @@ class SourceOperator final : public Operator {
   RecordScreen screen_{settings_, context().node().outputs(0)};
   ReaderFactory make_reader_;
   std::vector<std::shared_ptr<SplitFeed>> feeds_;
+  // Of many splits, those that wait to be opened, by their watermarks.
+  std::multimap<Micros, std::shared_ptr<SplitFeed>> parked_;
   std::vector<proto::Split> ended_;
   Micros greatest_ended_ = kBeginningOfTime;
   Micros clock_ = kBeginningOfTime;

@@ -3,6 +3,7 @@
 #include "operators/aggregate/aggregation.h"
 #include "operators/registry.h"
 #include "operators/window/window_grid.h"
+#include "operators/window/window_shape.h"
 
 namespace weir {
 namespace {
@@ -118,7 +119,7 @@ class Combiner final : public Operator {
 
   const proto::Window settings_;
   const WindowGrid grid_{settings_};
-  Aggregation aggregation_{settings_.aggregates()};
+  Aggregation aggregation_{settings_.aggregates(), !KeepsDistinctMembers(settings_)};
   std::map<Micros, std::shared_ptr<StateTable>> slices_;
   std::size_t trial_rows_ = 0;
   std::size_t trial_partials_ = 0;

@@ -1,4 +1,5 @@
 #include "operators/window/window_operator.h"
+#include "operators/window/window_shape.h"
 
 namespace weir {
 namespace {
@@ -10,14 +11,18 @@ constexpr Duration kExpiryTick(100 * kMillisecond);
 // SQL's GROUP BY without a window. An emitted result's fixed bytes are the clock at its key's last change.
 class Groups final : public WindowOperator {
  public:
-  using WindowOperator::WindowOperator;
+  Groups(OperatorContext& context, proto::Window window) : WindowOperator(context, std::move(window)) {
+    if (KeepsDistinctMembers(settings()))
+      members_.emplace(settings().aggregates(), aggregation(), state(), kMembersFamily);
+  }
 
   void Process(std::size_t input, const Batch& batch) override {
     if (context().node().inputs(static_cast<int>(input)).routing() == proto::BY_ENCODED_KEY)
       return MergePartials(batch);
     const Aggregation::Input admitted = Admit(batch);
     const Selection rows = SetAside(admitted, {});
-    aggregation().Add(admitted, rows, Touch(Keys::Of(batch, AsRows(settings().key())), rows));
+    Change(Keys::Of(batch, AsRows(settings().key())), rows,
+           [&](Slots slots) { aggregation().Add(admitted, rows, slots); });
   }
 
   void BeforeBarrier(const Barrier& /*barrier*/) override { next_pass_ = {}; }
@@ -26,7 +31,7 @@ class Groups final : public WindowOperator {
     const bool ends = watermark() == kEndOfTime;
     // Without a key there is one row, even for no input.
     if (ends && settings().key().empty() && !std::exchange(ended_, true))
-      Touch(Keys::Of({.rows = 1}, {}), RowRange(0, 1));
+      Change(Keys::Of({.rows = 1}, {}), RowRange(0, 1), [](Slots) {});
     if (!cursor_ && changed_.Has(0) && (ends || !context().task().plan.plan().batch())) {
       if (ends || context().Now() >= next_pass_) {
         cursor_.emplace(changed_[0]);
@@ -46,16 +51,19 @@ class Groups final : public WindowOperator {
   }
 
  private:
-  std::vector<Slot> Touch(const Keys& keys, Rows rows) {
+  void Change(const Keys& keys, Rows rows, const std::function<void(Slots)>& add) {
     changed_[0]->Upsert(keys, rows);
-    return totals_[0]->Upsert(keys, rows);
+    const std::vector<Slot> slots = totals_[0]->Upsert(keys, rows);
+    add(slots);
+    if (members_) members_->TakeFromGrown(keys, rows, slots);
   }
 
   void MergePartials(const Batch& batch) {
     SlotArena arena(aggregation().layout());
     std::vector<Slot> partials(batch.rows);
     for (std::size_t row = 0; row < batch.rows; ++row) partials[row] = arena.Add(batch.columns[1]->GetString(row));
-    aggregation().Merge(Touch(Keys::OfEncoded(batch.columns[0]), RowRange(0, batch.rows)), partials);
+    Change(Keys::OfEncoded(batch.columns[0]), RowRange(0, batch.rows),
+           [&](Slots slots) { aggregation().Merge(slots, partials); });
   }
 
   Step ContinuePass() {
@@ -77,6 +85,7 @@ class Groups final : public WindowOperator {
     StateTable& emitted = *emitted_[0];
     const std::vector<StateTable::Entry> total_of = totals.FindOrAdd(keys, rows);
     const std::vector<StateTable::Entry> emitted_of = emitted.FindOrAdd(keys, rows);
+    if (members_) members_->Settle(keys, rows, totals, total_of);
     const auto is_there = [&](std::uint32_t row) {
       return settings().key().empty() || Aggregation::RowsIn(totals.View(total_of[row])) > 0;
     };
@@ -132,6 +141,7 @@ class Groups final : public WindowOperator {
   TableFamily& emitted_ = state().Family(kEmittedFamily, {sizeof(Micros), true});
   TableFamily& changed_ = state().Family(kChangedFamily, {});
   TimerQueue& timers_ = state().timers();
+  std::optional<DistinctMembers> members_;
   std::optional<StateTable::Cursor> cursor_;
   Instant next_pass_;
   Duration pass_took_{};

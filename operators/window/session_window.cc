@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <ranges>
 
 #include "operators/window/session_list.h"
 #include "operators/window/window_operator.h"
+#include "runtime/state/rows_by_entry.h"
 
 namespace weir {
 namespace {
@@ -22,22 +24,18 @@ class SessionWindow final : public WindowOperator {
     const Selection accepted = SetAside(input, late);
     const Keys keys = Keys::Of(batch, AsRows(settings().key()));
     const std::vector<StateTable::Entry> entries = table().FindOrAdd(keys, accepted);
-    std::vector<Arrival> arrivals(accepted.size());
-    for (std::size_t i = 0; i < accepted.size(); ++i) arrivals[i] = {entries[i], accepted[i], times[accepted[i]]};
-    std::ranges::sort(arrivals, [](const Arrival& a, const Arrival& b) {
-      return std::tie(a.entry, a.time) < std::tie(b.entry, b.time);
-    });
-
+    RowsByEntry by_key(entries);
+    std::vector<Arrival> arrivals;
     Selection rows;
     Selection session_of_row;
-    for (auto first = arrivals.begin(); first != arrivals.end();) {
-      const auto end =
-          std::find_if(first, arrivals.end(), [&](const Arrival& arrival) { return arrival.entry != first->entry; });
-      Assign(keys[first->row], {first, end}, session_of_row);
-      for (; first != end; ++first) rows.push_back(first->row);
+    for (std::size_t key = 0; key < by_key.size(); ++key) {
+      arrivals.clear();
+      for (const std::uint32_t i : by_key[key]) arrivals.push_back({times[accepted[i]], accepted[i]});
+      Assign(keys[arrivals[0].row], entries[by_key[key][0]], arrivals, session_of_row);
+      for (const Arrival& arrival : arrivals) rows.push_back(arrival.row);
     }
-    std::vector<Slot> slots;
-    for (const std::uint32_t session : session_of_row) slots.push_back(sessions_[session].slot());
+    std::vector<Slot> slots(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) slots[i] = sessions_[session_of_row[i]].slot();
     aggregation().Add(input, rows, slots);
     if (settings().emit_every_micros() > 0) changed_[0]->Upsert(keys, accepted);
 
@@ -68,9 +66,8 @@ class SessionWindow final : public WindowOperator {
 
  private:
   struct Arrival {
-    StateTable::Entry entry;
-    std::uint32_t row;
     Micros time;
+    std::uint32_t row;
   };
 
   // A key whose sessions from `first` up to `end` are out of its list, in sessions_.
@@ -92,9 +89,13 @@ class SessionWindow final : public WindowOperator {
   }
 
   // Walks one key's rows and the sessions that they can touch, both by time, and joins what meets.
-  void Assign(std::string_view key, std::span<const Arrival> arrivals, Selection& session_of_row) {
+  void Assign(std::string_view key, StateTable::Entry entry, std::span<Arrival> arrivals, Selection& session_of_row) {
+    const auto [earliest, latest] = std::ranges::minmax(arrivals | std::views::transform(&Arrival::time));
+    // Rows within one gap share a session in any order, and the first and the last give its bounds.
+    const bool together = latest - earliest <= settings().size();
+    if (!together) std::ranges::sort(arrivals, {}, &Arrival::time);
     stored_.clear();
-    SessionList(*table().Edit(arrivals[0].entry).tail).TakeFrom(arrivals[0].time, stored_);
+    SessionList(*table().Edit(entry).tail).TakeFrom(earliest, stored_);
     const std::size_t first = sessions_.size();
     const auto meets_last = [&](Micros start) {
       return sessions_.size() > first && start <= sessions_.back().bounds.end;
@@ -105,16 +106,23 @@ class SessionWindow final : public WindowOperator {
         meets_last(stored->bounds.start) ? Absorb(key, *stored) : sessions_.push_back(std::move(*stored));
       }
     };
-    for (const Arrival& arrival : arrivals) {
-      take_stored_through(arrival.time);
-      const Bounds own{arrival.time, arrival.time + settings().size()};
+    const auto place = [&](Micros time) {
+      take_stored_through(time);
+      const Bounds own{time, time + settings().size()};
       if (!meets_last(own.start))
         sessions_.push_back({.bounds = own, .fixed = std::string(aggregation().layout().fixed_bytes, '\0')});
       ExtendLast(key, own.end);
+    };
+    if (together) {
+      place(earliest);
+      place(latest);
+    }
+    for (const Arrival& arrival : arrivals) {
+      if (!together) place(arrival.time);
       session_of_row.push_back(sessions_.size() - 1);
     }
     take_stored_through(kEndOfTime);
-    visits_.push_back({key, arrivals[0].entry, first, sessions_.size()});
+    visits_.push_back({key, entry, first, sessions_.size()});
   }
 
   void Absorb(std::string_view key, Session& other) {

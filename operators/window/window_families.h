@@ -15,5 +15,7 @@ constexpr std::uint8_t kEmittedFamily = 2;
 constexpr std::uint8_t kChangedFamily = 3;
 /// Empty at every barrier.
 constexpr std::uint8_t kMergedFamily = 4;
+/// The values of large distinct counts, in groups without a window.
+constexpr std::uint8_t kMembersFamily = 5;
 
 }  // namespace weir

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "operators/window/window_shape.h"
+
 namespace weir {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr Duration kClockTick(20 * kMillisecond);
 WindowOperator::WindowOperator(OperatorContext& context, proto::Window settings)
     : Operator(context),
       settings_(std::move(settings)),
-      aggregation_(settings_.aggregates()),
+      aggregation_(settings_.aggregates(), !KeepsDistinctMembers(settings_)),
       results_(context, settings_, aggregation_) {}
 
 void WindowOperator::Restore(const std::vector<proto::NodeState>& states) {

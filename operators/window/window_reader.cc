@@ -22,6 +22,7 @@ class WindowReader final : public StateReader {
   void Describe(KeyPrefix prefix, std::string_view key, std::string_view value, const Sink& sink) override {
     const auto entry = [&](std::string_view kind) { return StateEntry(kind).Row("key", key_, key); };
     if (prefix.family == TimerQueue::kFamily) return sink(entry("timer").Time("time", prefix.number));
+    if (prefix.family == kMembersFamily) return sink(entry("distinct_value"));
     if (settings_.shape() == Window::SESSION)
       return prefix.family == kMainFamily ? DescribeSessions(entry("session"), value, sink) : sink(entry("changed"));
     if (settings_.shape() == Window::COUNT) return sink(WithAggregates(entry("window"), value));

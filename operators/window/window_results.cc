@@ -9,8 +9,7 @@ WindowResults::WindowResults(OperatorContext& context, const proto::Window& sett
       aggregation_(aggregation),
       key_columns_(settings.key_size()),
       has_bounds_(settings.shape() == proto::Window::ALIGNED || settings.shape() == proto::Window::SESSION),
-      label_columns_(key_columns_ + (has_bounds_ ? 2 : 0)),
-      changes_(ColumnsFor(context.OutputSchema())) {}
+      label_columns_(key_columns_ + (has_bounds_ ? 2 : 0)) {}
 
 void WindowResults::Insert(std::span<const Window> windows, Slots states) {
   if (windows.empty()) return;
@@ -35,41 +34,56 @@ void WindowResults::Change(const Window& window, std::string_view before, std::s
 
 void WindowResults::EmitChanges() {
   if (change_kinds_.size() == 0) return;
-  Batch batch = Batch::Of(std::exchange(changes_, ColumnsFor(context_.OutputSchema())));
+  Batch batch = LabelsOf(change_keys_, change_bounds_);
+  const Schema& schema = context_.OutputSchema();
+  std::vector<Column> aggregates =
+      ColumnsFor({schema.begin() + static_cast<std::ptrdiff_t>(label_columns_), schema.end()});
+  DecodeRows(change_aggregates_, aggregates);
+  for (Column& column : aggregates) batch.columns.push_back(Share(std::move(column)));
   batch.kinds = Share(std::exchange(change_kinds_, KindColumn()));
-  if (has_bounds_) batch.times = Share(std::exchange(change_times_, Column(TypeKind::kTimestamp)));
+  change_keys_.Truncate(0);
+  change_bounds_.clear();
+  change_aggregates_.Truncate(0);
   Emit(batch);
 }
 
-void WindowResults::AppendLabels(const Window& window, std::vector<Column>& labels, Column& times) const {
-  DecodeRow(window.key, std::span(labels).first(key_columns_));
-  if (!has_bounds_) return;
-  // The windows around the first and the last timestamp reach past them.
-  const Micros end = std::min(window.bounds.end, kMaxTimestamp);
-  labels[key_columns_].Append(std::max(window.bounds.start, kMinTimestamp));
-  labels[key_columns_ + 1].Append(end);
-  times.Append(window.bounds.end - 1);
-}
-
-Batch WindowResults::Finish(std::span<const Window> windows, Slots states, RowErrors& errors) {
+Batch WindowResults::LabelsOf(const Column& keys, std::span<const Bounds> bounds) const {
   const Schema& schema = context_.OutputSchema();
   std::vector<Column> labels =
       ColumnsFor({schema.begin(), schema.begin() + static_cast<std::ptrdiff_t>(label_columns_)});
+  DecodeRows(keys, std::span(labels).first(key_columns_));
   Column times(TypeKind::kTimestamp);
-  for (const Window& window : windows) AppendLabels(window, labels, times);
+  for (std::size_t i = 0; has_bounds_ && i < bounds.size(); ++i) {
+    // The windows around the first and the last timestamp reach past them.
+    labels[key_columns_].Append(std::max(bounds[i].start, kMinTimestamp));
+    labels[key_columns_ + 1].Append(std::min(bounds[i].end, kMaxTimestamp));
+    times.Append(bounds[i].end - 1);
+  }
   Batch batch = Batch::Of(std::move(labels));
-  batch.rows = windows.size();
+  batch.rows = keys.size();
   if (has_bounds_) batch.times = Share(std::move(times));
+  return batch;
+}
+
+Batch WindowResults::Finish(std::span<const Window> windows, Slots states, RowErrors& errors) {
+  Column keys(TypeKind::kBytes);
+  std::vector<Bounds> bounds(windows.size());
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    keys.Append(windows[i].key);
+    bounds[i] = windows[i].bounds;
+  }
+  Batch batch = LabelsOf(keys, bounds);
   for (ColumnPtr& column : aggregation_.Finish(states, context_.WallClock(), errors))
     batch.columns.push_back(std::move(column));
   // Counted apart from `errors`, which is for input rows: these rows were windowed.
-  context_.Reject(schema, batch, errors, "failed_results");
+  context_.Reject(context_.OutputSchema(), batch, errors, "failed_results");
   return batch;
 }
 
 void WindowResults::Gather(RowKind kind, const Window& window, std::string_view aggregates) {
-  AppendLabels(window, changes_, change_times_);
-  DecodeRow(aggregates, std::span(changes_).subspan(label_columns_));
+  change_keys_.Append(window.key);
+  change_bounds_.push_back(window.bounds);
+  change_aggregates_.Append(aggregates);
   change_kinds_.Append(kind);
 }
 

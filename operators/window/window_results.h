@@ -35,7 +35,7 @@ class WindowResults {
   void EmitChanges();
 
  private:
-  void AppendLabels(const Window& window, std::vector<Column>& labels, Column& times) const;
+  Batch LabelsOf(const Column& keys, std::span<const Bounds> bounds) const;
   Batch Finish(std::span<const Window> windows, Slots states, RowErrors& errors);
   void Gather(RowKind kind, const Window& window, std::string_view aggregates);
   void Emit(const Batch& batch);
@@ -46,8 +46,9 @@ class WindowResults {
   bool has_bounds_;
   /// The key's columns and the bounds.
   std::size_t label_columns_;
-  std::vector<Column> changes_;
-  Column change_times_{TypeKind::kTimestamp};
+  Column change_keys_{TypeKind::kBytes};
+  std::vector<Bounds> change_bounds_;
+  Column change_aggregates_{TypeKind::kBytes};
   Column change_kinds_ = KindColumn();
 };
 

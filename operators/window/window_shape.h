@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "operators/aggregate/distinct_members.h"
 #include "operators/window/window.pb.h"
 
 namespace weir {
@@ -15,5 +16,11 @@ inline bool UsesEventTime(const proto::Window& window) { return HasBounds(window
 
 /// The shape, and the options that stored state depends on, in words.
 std::string DescribeShape(const proto::Window& window);
+
+/// A group that expires has to take all its values with it, so it keeps them in its bag.
+inline bool KeepsDistinctMembers(const proto::Window& window) {
+  return window.shape() == proto::Window::GROUP && window.time_to_live_micros() == 0 &&
+         DistinctMembers::AreKeptFor(window.aggregates());
+}
 
 }  // namespace weir

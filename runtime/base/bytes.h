@@ -33,6 +33,17 @@ std::string_view BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// As `a == b`, but without a call for the sizes that keys mostly have.
+inline bool SameBytes(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size < 8 || size > 48) return a == b;
+  std::uint64_t difference = Load<std::uint64_t>(&a[size - 8]) ^ Load<std::uint64_t>(&b[size - 8]);
+  for (std::size_t at = 0; at + 8 < size; at += 8)
+    difference |= Load<std::uint64_t>(&a[at]) ^ Load<std::uint64_t>(&b[at]);
+  return difference == 0;
+}
+
 template <typename T>
 void AppendRaw(std::string& out, const T& value) {
   out.append(BytesOf(value));

@@ -10,6 +10,11 @@ namespace weir {
 
 std::uint64_t Hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
+[[gnu::flatten]] void HashEach(const char* bytes, const std::uint32_t* offsets, std::span<std::uint64_t> hashes) {
+  for (std::size_t i = 0; i < hashes.size(); ++i)
+    hashes[i] = XXH3_64bits(bytes + offsets[i], offsets[i + 1] - offsets[i]);
+}
+
 std::uint64_t HashPieces(const std::function<std::string_view()>& next) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@ namespace weir {
 
 /// XXH3, 64 bits, seed 0. Stored state depends on it, so it can never change.
 std::uint64_t Hash(std::string_view bytes);
+
+/// Sets each of `hashes` to the Hash of the `bytes` between an offset and the next.
+void HashEach(const char* bytes, const std::uint32_t* offsets, std::span<std::uint64_t> hashes);
 
 /// The Hash of all that `next` returns, up to its first empty piece.
 std::uint64_t HashPieces(const std::function<std::string_view()>& next);

@@ -9,6 +9,8 @@
 #include <memory>
 #include <numeric>
 
+#include "runtime/base/bytes.h"
+
 namespace weir {
 namespace {
 
@@ -83,6 +85,14 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
     joined += part;
   }
   return joined;
+}
+
+bool IsAscii(std::string_view text) {
+  std::uint64_t bits = 0;
+  if (text.size() < sizeof bits) return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
+  for (std::size_t at = 0; at < text.size(); at += sizeof bits)
+    bits |= Load<std::uint64_t>(&text[std::min(at, text.size() - sizeof bits)]);
+  return (bits & 0x8080808080808080) == 0;
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {

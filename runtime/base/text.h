@@ -22,6 +22,7 @@ bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 /// The same, for the letters of all scripts.
 bool EqualsFoldingCase(std::string_view a, std::string_view b);
 bool IsUtf8(std::string_view text);
+bool IsAscii(std::string_view text);
 
 /// `text` with each byte that is not UTF-8 replaced by U+FFFD.
 std::string RepairUtf8(std::string_view text);

@@ -10,6 +10,9 @@ namespace weir {
 /// Growable bytes, aligned for any value. Unlike a vector, it does not clear what it adds.
 class Buffer {
  public:
+  /// This many more bytes follow its capacity, so that short values are copied in one move of a fixed size.
+  static constexpr std::size_t kSlack = 32;
+
   Buffer() = default;
   Buffer(const Buffer& other) { Append(other.view()); }
   Buffer(Buffer&& other) noexcept { Swap(other); }
@@ -55,5 +58,15 @@ class Buffer {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
+
+/// Copies from within one Buffer to within another, and returns the end. It may overwrite kSlack bytes after that.
+inline char* CopyBetweenBuffers(std::string_view from, char* to) {
+  if (from.size() > Buffer::kSlack) {
+    std::memcpy(to, from.data(), from.size());
+  } else if (!from.empty()) {
+    std::memcpy(to, from.data(), Buffer::kSlack);
+  }
+  return to + from.size();
+}
 
 }  // namespace weir

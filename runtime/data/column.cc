@@ -41,6 +41,17 @@ char* Column::ExtendEqualStrings(std::size_t count, std::size_t length) {
   return values_.Extend(count * length);
 }
 
+char* Column::ExtendStrings(std::span<const std::size_t> lengths) {
+  const std::size_t start = values_.size();
+  std::size_t end = start;
+  offsets_.resize(size_ + lengths.size() + 1);
+  std::uint32_t* offset = &offsets_[size_];
+  for (const std::size_t length : lengths) *++offset = static_cast<std::uint32_t>(end += length);
+  if (end > INT32_MAX) ThrowTooLarge();
+  size_ += lengths.size();
+  return values_.Extend(end - start);
+}
+
 void Column::AppendNull() {
   if (const std::size_t width = type_.Width()) {
     std::memset(values_.Extend(width), 0, width);
@@ -76,7 +87,11 @@ void Column::AppendRange(const Column& from, std::size_t first, std::size_t coun
     const std::size_t base = offsets_.back();
     if (type_.IsVariableWidth()) values_.Append(from.values_.view().substr(begin, length));
     for (std::size_t i = 0; i < children_.size(); ++i) children_[i].AppendRange(from.children_[i], begin, length);
-    for (std::size_t i = 1; i <= count; ++i) CloseValueAt(base + from.offsets_[first + i] - begin);
+    if (base + length > INT32_MAX) ThrowTooLarge();
+    offsets_.resize(start + count + 1);
+    for (std::size_t i = 1; i <= count; ++i)
+      offsets_[start + i] = static_cast<std::uint32_t>(base + from.offsets_[first + i] - begin);
+    size_ += count;
   }
   if (!from.MayHaveNulls()) return;
   for (std::size_t i = 0; i < count; ++i) {
@@ -91,7 +106,13 @@ void Column::AppendRows(const Column& from, Rows rows) {
     return;
   }
   if (type_.IsVariableWidth()) {
-    for (const std::uint32_t row : rows) Append(from.GetString(row));
+    const std::uint32_t* offsets = from.offsets_.data();
+    const char* source = from.values_.data();
+    std::vector<std::size_t> lengths(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) lengths[i] = offsets[rows[i] + 1] - offsets[rows[i]];
+    char* target = ExtendStrings(lengths);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      target = CopyBetweenBuffers({source + offsets[rows[i]], lengths[i]}, target);
   } else {
     VisitFixedWidth(type_, [&]<typename T>(T) {
       const T* source = from.Values<T>();
@@ -127,8 +148,8 @@ void Column::Truncate(std::size_t size) {
   for (Column& child : children_) child.Truncate(end);
 }
 
-void Column::Reserve(std::size_t rows) {
-  values_.Reserve(rows * type_.Width());
+void Column::Reserve(std::size_t rows, std::size_t string_bytes) {
+  values_.Reserve(type_.IsVariableWidth() ? string_bytes : rows * type_.Width());
   if (!offsets_.empty()) offsets_.reserve(rows + 1);
 }
 

@@ -52,6 +52,7 @@ class Column {
 
   /// Where the elements of an array or map start in its children. `row` may be `size()`.
   std::uint32_t Offset(std::size_t row) const { return offsets_[row]; }
+  const std::uint32_t* offsets() const { return offsets_.data(); }
   const Column& child(std::size_t index) const { return children_[index]; }
   Column& child(std::size_t index) { return children_[index]; }
 
@@ -75,6 +76,19 @@ class Column {
   /// Adds `count` strings of `length` bytes each, for the caller to fill.
   char* ExtendEqualStrings(std::size_t count, std::size_t length);
 
+  /// Adds a string of each of these lengths, for the caller to fill.
+  char* ExtendStrings(std::span<const std::size_t> lengths);
+  char* EndOfString(std::size_t row) { return values_.data() + offsets_[row + 1]; }
+
+  /// For a string that Buffer::kSlack readable bytes follow, as they do another column's.
+  void AppendFromBuffer(std::string_view value) {
+    CopyBetweenBuffers(value, values_.Extend(value.size()));
+    CloseValueAt(values_.size());
+  }
+
+  /// All the strings, one after another.
+  std::string_view bytes() const { return values_.view(); }
+
   void AppendNull();
 
   /// Adds the array, map or row whose contents were just appended to the children.
@@ -91,7 +105,7 @@ class Column {
 
   /// Drops the rows from `size` on, and any nested value that is half built.
   void Truncate(std::size_t size);
-  void Reserve(std::size_t rows);
+  void Reserve(std::size_t rows, std::size_t string_bytes = 0);
 
   /// The raw buffers, for a channel. ReadFrom needs an empty column, and throws if the bytes are not one of its type.
   void WriteTo(std::string& out) const;

@@ -8,25 +8,9 @@
 namespace weir {
 namespace {
 
-struct KindTraits {
-  std::string_view name;
-  std::size_t width;
-};
-
-constexpr std::array<KindTraits, 14> kKinds{{{"null", 1},
-                                             {"boolean", 1},
-                                             {"int", 4},
-                                             {"bigint", 8},
-                                             {"decimal", 16},
-                                             {"double", 8},
-                                             {"string", 0},
-                                             {"bytes", 0},
-                                             {"date", 4},
-                                             {"timestamp", 8},
-                                             {"interval", 8},
-                                             {"array", 0},
-                                             {"map", 0},
-                                             {"row", 0}}};
+constexpr std::array<std::string_view, 14> kKindNames{"null",     "boolean", "int",   "bigint", "decimal",
+                                                      "double",   "string",  "bytes", "date",   "timestamp",
+                                                      "interval", "array",   "map",   "row"};
 
 std::string AsIdentifier(const std::string& name) {
   const bool plain = !name.empty() && !IsDigit(name[0]) &&
@@ -72,8 +56,6 @@ const Schema& Type::children() const {
   return children_ ? *children_ : none;
 }
 
-std::size_t Type::Width() const { return kKinds[static_cast<std::size_t>(kind_)].width; }
-
 std::string Type::ToString() const {
   switch (kind_) {
     case TypeKind::kDecimal:
@@ -87,7 +69,7 @@ std::string Type::ToString() const {
     case TypeKind::kRow:
       return fmt::format("row<{}>", weir::ToString(children()));
     default:
-      return std::string(kKinds[static_cast<std::size_t>(kind_)].name);
+      return std::string(kKindNames[static_cast<std::size_t>(kind_)]);
   }
 }
 

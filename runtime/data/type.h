@@ -57,7 +57,10 @@ class Type {
   bool IsNested() const { return kind_ >= TypeKind::kArray; }
 
   /// Bytes a value, or 0 for strings, bytes and nested types.
-  std::size_t Width() const;
+  std::size_t Width() const {
+    constexpr std::uint8_t kWidths[] = {1, 1, 4, 8, 16, 8, 0, 0, 4, 8, 8, 0, 0, 0};
+    return kWidths[static_cast<std::size_t>(kind_)];
+  }
 
   /// As a job file spells it.
   std::string ToString() const;

@@ -22,11 +22,24 @@ namespace weir {
 void EncodeValue(const Column& column, std::size_t row, Buffer& out);
 void DecodeValue(ByteReader& in, Column& into);
 
-/// Each row of `columns` as one value of a bytes column.
+/// Each row of `columns`, or those given, as one value of a bytes column.
 Column EncodeRows(std::span<const ColumnPtr> columns, std::size_t rows);
+Column EncodeRows(std::span<const ColumnPtr> columns, Rows rows);
+
+struct Collation {
+  bool descending = false;
+  bool nulls_last = false;
+};
+
+/// The same, but only to compare: each column sorts by its collation. Each value ends in `spare` bytes of anything.
+Column EncodeForSorting(std::span<const ColumnPtr> columns, std::span<const Collation> collations, std::size_t rows,
+                        std::size_t spare);
 
 /// Appends one encoded row to `columns`.
 void DecodeRow(std::string_view encoded, std::span<Column> columns);
+
+/// The same for each value of a bytes column.
+void DecodeRows(const Column& encoded, std::span<Column> columns);
 
 /// Keys hash to this many groups, and a task owns a range of them. It can never change either.
 constexpr std::uint32_t kKeyGroups = 1024;
@@ -53,6 +66,12 @@ struct Keys {
 
   static Keys Of(const Batch& batch, Rows key_columns);
   static Keys OfEncoded(ColumnPtr encoded);
+
+  /// Makes a key one of many that belong to another, by putting it in the same group.
+  void PlaceWith(std::size_t row, std::uint64_t owner_hash) {
+    constexpr std::uint64_t kBelowGroup = UINT64_MAX / kKeyGroups;
+    hashes[row] = (owner_hash & ~kBelowGroup) | (hashes[row] & kBelowGroup);
+  }
 
   std::string_view operator[](std::size_t row) const { return encoded->GetString(row); }
   std::size_t size() const { return hashes.size(); }

@@ -16,7 +16,7 @@ namespace {
 template <typename T>
 void AppendNumber(std::string& out, T value) {
   std::array<char, 32> digits;
-  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr - digits.data());
 }
 
 void AppendDouble(std::string& out, double value) {
@@ -28,6 +28,18 @@ void AppendDouble(std::string& out, double value) {
   // Zero loses its sign here as in state, so that a retraction reads like the row it retracts.
   fmt::format_to(std::back_inserter(out), "{}", value == 0 ? 0.0 : value);
   if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
+}
+
+// Eight bytes at a time: a byte below a bound borrows when that is taken from it.
+bool NeedsNoEscapes(std::string_view text) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  if (text.size() < sizeof kEach) return false;
+  std::uint64_t borrows = 0;
+  for (std::size_t at = 0; at < text.size(); at += sizeof kEach) {
+    const auto bytes = Load<std::uint64_t>(&text[std::min(at, text.size() - sizeof kEach)]);
+    borrows |= ((bytes - kEach * ' ') | ((bytes ^ kEach * '"') - kEach) | ((bytes ^ kEach * '\\') - kEach)) & ~bytes;
+  }
+  return (borrows & kEach * 0x80) == 0;
 }
 
 void AppendNested(std::string& out, const Column& column, std::size_t row) {
@@ -109,7 +121,7 @@ void AppendJson(std::string& out, const Column& column, std::size_t row) {
 void AppendJsonString(std::string& out, std::string_view text) {
   out.push_back('"');
   std::size_t copied = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  for (std::size_t i = NeedsNoEscapes(text) ? text.size() : 0; i < text.size(); ++i) {
     const auto c = static_cast<unsigned char>(text[i]);
     if (c >= 0x20 && c != '"' && c != '\\') continue;
     out.append(text.substr(copied, i - copied)).push_back('\\');

@@ -10,6 +10,11 @@ namespace weir {
 
 Program::Program(const proto::Expression& expression) : text_(expression.text()) {
   Signature stack;
+  // For each value on the stack: where its steps start, and a number that equal values share.
+  std::vector<std::size_t> starts;
+  std::vector<std::size_t> numbers;
+  std::map<std::string, std::size_t> known;
+  std::vector<std::size_t> step_of_number;
   for (const proto::Expression::Step& given : expression.steps()) {
     Step step{.type = ParseType(given.type()), .arguments = given.arguments()};
     if (given.has_column()) {
@@ -33,6 +38,23 @@ Program::Program(const proto::Expression& expression) : text_(expression.text())
     }
     stack.types.push_back(step.type);
     stack.constants.push_back(step.literal);
+
+    const std::size_t below = stack.types.size() - 1;
+    std::string identity = given.SerializeAsString();
+    for (std::size_t i = below; i < numbers.size(); ++i) AppendRaw(identity, numbers[i]);
+    // Two calls of rand() differ.
+    if (step.function.reads_clock) AppendRaw(identity, known.size());
+    const auto [found, is_new] = known.try_emplace(identity, known.size());
+    starts.resize(below + 1, steps_.size());
+    numbers.resize(below);
+    numbers.push_back(found->second);
+    if (is_new) {
+      step_of_number.push_back(steps_.size());
+    } else if (step.function.kernel) {
+      steps_.resize(starts.back());
+      step = {.type = step.type, .repeats = step_of_number[found->second]};
+      steps_[step_of_number[found->second]].kept.emplace();
+    }
     steps_.push_back(std::move(step));
   }
   if (stack.types.size() != 1) Throw(Fault::kPermanent, "the plan's expression {} is damaged", Quote(text_));
@@ -43,15 +65,21 @@ ColumnPtr Program::Evaluate(const Batch& batch, Micros now, RowErrors& errors) {
   errors_.clear();
   for (Step& step : steps_) {
     if (step.literal && (!step.repeated || step.repeated->size() != batch.rows)) {
-      Column repeated(step.type);
-      repeated.AppendRows(*step.literal, Selection(batch.rows, 0));
-      step.repeated = Share(std::move(repeated));
+      // Only the result leaves the program. Any other can be cut or extended in place.
+      if (!step.repeated || steps_.size() == 1) step.repeated = std::make_shared<Column>(step.type);
+      step.repeated->Truncate(std::min(step.repeated->size(), batch.rows));
+      step.repeated->AppendRows(*step.literal, Selection(batch.rows - step.repeated->size(), 0));
     }
     if (step.literal || step.column) {
       values_.push_back(step.literal ? step.repeated : batch.columns[*step.column]);
       errors_.emplace_back();
+    } else if (step.repeats) {
+      auto [value, own_errors] = steps_[*step.repeats].kept.value_or(Step::Kept());
+      values_.push_back(std::move(value));
+      errors_.push_back(std::move(own_errors));
     } else {
       Apply(step, batch, now);
+      if (step.kept) step.kept.emplace(values_.back(), errors_.back());
     }
   }
   for (const RowError& error : errors_[0]) errors.push_back({error.row, fmt::format("{}: {}", text_, error.reason)});
@@ -85,6 +113,12 @@ std::vector<ColumnPtr> Projection::Evaluate(const Batch& batch, Micros now, RowE
   for (Program& program : programs_) columns.push_back(program.Evaluate(batch, now, errors));
   SortErrors(errors);
   return columns;
+}
+
+std::string IdentityOf(const proto::Expression& expression) {
+  std::string identity;
+  for (const proto::Expression::Step& step : expression.steps()) AppendSized(identity, step.SerializeAsString());
+  return identity;
 }
 
 void SortErrors(RowErrors& errors) {

@@ -8,7 +8,7 @@
 
 namespace weir {
 
-/// Computes one expression of a plan, a column at a time. Not thread-safe.
+/// Computes one expression of a plan, a column at a time, and a part that it has twice only once. Not thread-safe.
 class Program {
  public:
   explicit Program(const proto::Expression& expression);
@@ -24,9 +24,14 @@ class Program {
     std::optional<std::size_t> column;
     ColumnPtr literal;
     /// The literal, repeated for the last batch's rows.
-    ColumnPtr repeated;
+    std::shared_ptr<Column> repeated;
     std::size_t arguments = 0;
     Overload function;
+    /// An earlier step that has the same value.
+    std::optional<std::size_t> repeats;
+    /// For a step that is repeated: its last value and errors.
+    using Kept = std::pair<ColumnPtr, RowErrors>;
+    std::optional<Kept> kept;
   };
 
   void Apply(const Step& step, const Batch& batch, Micros now);
@@ -48,6 +53,9 @@ class Projection {
  private:
   std::vector<Program> programs_;
 };
+
+/// The same for two expressions that differ only in how they were spelled.
+std::string IdentityOf(const proto::Expression& expression);
 
 /// Sorts by row, and keeps the first error of each.
 void SortErrors(RowErrors& errors);

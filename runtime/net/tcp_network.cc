@@ -25,6 +25,8 @@ constexpr auto kHandshakeTimeout = 10s;
 constexpr auto kAcceptRetryDelay = 100ms;
 constexpr std::size_t kMaxFrameBytes = 1 << 30;
 constexpr std::size_t kSizesBytes = 8;
+// A link's buffer grows with its traffic, as a worker may have many that are nearly idle.
+constexpr std::size_t kLeastReadBytes = 4 << 10;
 constexpr std::size_t kReadBytes = 256 << 10;
 
 class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> {
@@ -129,7 +131,7 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
     established_ = true;
     deadline_.cancel();
     if (accept_) events_ = accept_(shared_from_this());
-    received_.resize(kReadBytes);
+    received_.resize(kLeastReadBytes);
     WriteQueued();
     ReadMore();
   }
@@ -149,6 +151,7 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   void ReadMore() {
     socket_.async_read_some(asio::buffer(received_) + filled_, Then([this](std::size_t count) {
                               filled_ += count;
+                              if (filled_ == received_.size() && filled_ < kReadBytes) received_.resize(2 * filled_);
                               DeliverFrames();
                               if (!closed_) ReadMore();
                             }));

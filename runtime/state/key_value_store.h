@@ -7,47 +7,26 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/data/buffer.h"
 #include "runtime/data/value_codec.h"
 #include "runtime/proto/checkpoint.pb.h"
 
 namespace weir {
-
-/// Puts and deletes of different keys, packed together.
-class WriteSet {
- public:
-  /// The key and the value are each given in two parts.
-  void Put(std::string_view prefix, std::string_view key, std::string_view fixed, std::string_view tail);
-  void Delete(std::string_view prefix, std::string_view key);
-
-  std::size_t bytes() const { return bytes_.size(); }
-
-  /// In the order of the keys. A delete has no value.
-  void ForEach(const std::function<void(std::string_view key, std::optional<std::string_view> value)>& visit);
-
- private:
-  struct Write {
-    std::size_t offset;
-    std::size_t key_size;
-    std::optional<std::size_t> value_size;
-  };
-
-  Buffer bytes_;
-  std::vector<Write> writes_;
-};
 
 /// The ordered store behind one task's state. Every call blocks. Restore, Write and Snapshot are called by one thread
 /// at a time; Get and Scan may run beside them once Restore or a Write has returned.
 class KeyValueStore {
  public:
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+  /// Puts a value, or without one deletes the key.
+  using Writer = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
 
   virtual ~KeyValueStore() = default;
 
   /// Starts from the part of these snapshots that lies in `groups`.
   virtual void Restore(const std::vector<proto::StoreSnapshot>& snapshots, KeyGroupRange groups) = 0;
 
-  virtual void Write(WriteSet& writes) = 0;
+  /// Applies what `produce` gives its writer: different keys, in ascending order. It may scan the store meanwhile.
+  virtual void Write(const std::function<void(const Writer&)>& produce) = 0;
 
   /// Calls `found` with the index and the value of each key that is there.
   virtual void Get(const std::vector<std::string>& keys,

@@ -27,9 +27,10 @@ class MemoryBudget {
       bytes_ = bytes;
     }
 
-    /// Whether the budget is spent, and `freeable` bytes are enough of a fair share to be worth freeing.
-    bool ShouldFree(std::int64_t freeable) const {
-      return budget_->used_ > budget_->limit_ && freeable * 2 * budget_->accounts_ >= budget_->limit_;
+    /// How much of the budget is in use, or 0 if `freeable` bytes are too little of a fair share to be worth freeing.
+    double Pressure(std::int64_t freeable) const {
+      if (freeable * 2 * budget_->accounts_ < budget_->limit_) return 0;
+      return static_cast<double>(budget_->used_) / static_cast<double>(budget_->limit_);
     }
 
    private:

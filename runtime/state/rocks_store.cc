@@ -3,6 +3,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_buffer_manager.h>
@@ -16,7 +17,9 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t kCopyBatchBytes = 4 << 20;
+// What one Write has beyond this goes straight into a table file, which costs a third of the way through a memtable.
+constexpr std::size_t kMemtableWriteBytes = 256 << 10;
+constexpr std::size_t kTableFileBytes = 256 << 20;
 
 rocksdb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 
@@ -44,6 +47,8 @@ rocksdb::Options MakeOptions(const SharedMemory& memory) {
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = memory.blocks;
   tables.cache_index_and_filter_blocks = true;
+  tables.checksum = rocksdb::kXXH3;
+  tables.block_size = 8 << 10;
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // In small parts, so that a filter that falls out of a small cache is cheap to read again.
   tables.partition_filters = true;
@@ -55,7 +60,14 @@ rocksdb::Options MakeOptions(const SharedMemory& memory) {
   options.create_if_missing = true;
   options.info_log = std::make_shared<SilentLogger>();
   options.compression = rocksdb::kLZ4Compression;
-  options.level_compaction_dynamic_level_bytes = true;
+  // Every write spans all key groups, so levels would rewrite everything each time. The tables in front spare most
+  // reads.
+  options.compaction_style = rocksdb::kCompactionStyleUniversal;
+  options.level0_file_num_compaction_trigger = 12;
+  options.level0_slowdown_writes_trigger = 32;
+  options.level0_stop_writes_trigger = 48;
+  options.write_buffer_size = 8 << 20;
+  options.bytes_per_sync = 2 << 20;
   options.avoid_flush_during_shutdown = true;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -65,6 +77,61 @@ rocksdb::Options MakeOptions(const SharedMemory& memory) {
   options.allow_fallocate = false;
   return options;
 }
+
+// Takes the keys of one Write.
+class SortedLoad {
+ public:
+  SortedLoad(std::function<rocksdb::DB&()> open, std::string path) : open_(std::move(open)), path_(std::move(path)) {}
+
+  void Add(rocksdb::Slice key, std::optional<std::string_view> value) {
+    if (!file_) {
+      Check(value ? batch_.Put(key, ToSlice(*value)) : batch_.Delete(key));
+      if (batch_.GetDataSize() > kMemtableWriteBytes) StartFile();
+      return;
+    }
+    Check(value ? file_->Put(key, ToSlice(*value)) : file_->Delete(key));
+    if (file_->FileSize() > kTableFileBytes) Finish();
+  }
+
+  void Finish() {
+    if (file_) {
+      Check(file_->Finish());
+      file_.reset();
+      rocksdb::IngestExternalFileOptions options;
+      options.move_files = true;
+      options.write_global_seqno = false;
+      Check(open_().IngestExternalFile({path_}, options));
+    } else if (batch_.Count() > 0) {
+      rocksdb::WriteOptions options;
+      options.disableWAL = true;  // Recovery is from snapshots alone.
+      Check(open_().Write(options, &batch_));
+    }
+  }
+
+ private:
+  struct Replayer final : rocksdb::WriteBatch::Handler {
+    explicit Replayer(rocksdb::SstFileWriter& into) : file(into) {}
+    void Put(const rocksdb::Slice& key, const rocksdb::Slice& value) override { Check(file.Put(key, value)); }
+    void Delete(const rocksdb::Slice& key) override { Check(file.Delete(key)); }
+
+    rocksdb::SstFileWriter& file;
+  };
+
+  void StartFile() {
+    // The file stays in the page cache, as it is read for its checksum next.
+    const rocksdb::Options options = open_().GetOptions();
+    file_.emplace(rocksdb::EnvOptions(options), options, open_().DefaultColumnFamily(), false);
+    Check(file_->Open(path_));
+    Replayer replayer(*file_);
+    Check(batch_.Iterate(&replayer));
+    batch_.Clear();
+  }
+
+  std::function<rocksdb::DB&()> open_;
+  std::string path_;
+  rocksdb::WriteBatch batch_;
+  std::optional<rocksdb::SstFileWriter> file_;
+};
 
 class RocksStore final : public KeyValueStore, public std::enable_shared_from_this<RocksStore> {
  public:
@@ -93,17 +160,15 @@ class RocksStore final : public KeyValueStore, public std::enable_shared_from_th
     }
   }
 
-  void Write(WriteSet& writes) override {
-    if (writes.bytes() == 0) return;
-    if (!db_) db_ = Open(folder_ + "/live");
-    rocksdb::WriteBatch batch;
-    writes.ForEach([&](std::string_view key, std::optional<std::string_view> value) {
-      Check(value ? batch.Put(ToSlice(key), ToSlice(*value)) : batch.Delete(ToSlice(key)));
-    });
-    rocksdb::WriteOptions options;
-    options.disableWAL = true;  // Recovery is from snapshots alone.
-    Check(db_->Write(options, &batch));
-    changed_ = true;
+  void Write(const std::function<void(const Writer&)>& produce) override {
+    const auto open = [this]() -> rocksdb::DB& {
+      if (!db_) db_ = Open(folder_ + "/live");
+      changed_ = true;
+      return *db_;
+    };
+    SortedLoad load(open, folder_ + "/loading.sst");
+    produce([&](std::string_view key, std::optional<std::string_view> value) { load.Add(ToSlice(key), value); });
+    load.Finish();
   }
 
   void Get(const std::vector<std::string>& keys,
@@ -163,16 +228,13 @@ class RocksStore final : public KeyValueStore, public std::enable_shared_from_th
   }
 
   void CopyGroups(rocksdb::DB& from, KeyGroupRange groups) {
-    WriteSet writes;
-    ScanIn(from, KeyPrefix{groups.begin}.Encode(), KeyPrefix{groups.end}.Encode(),
-           [&](std::string_view key, std::string_view value) {
-             writes.Put({}, key, value, {});
-             if (writes.bytes() < kCopyBatchBytes) return true;
-             Write(writes);
-             writes = {};
-             return true;
-           });
-    Write(writes);
+    Write([&](const Writer& write) {
+      ScanIn(from, KeyPrefix{groups.begin}.Encode(), KeyPrefix{groups.end}.Encode(),
+             [&](std::string_view key, std::string_view value) {
+               write(key, value);
+               return true;
+             });
+    });
   }
 
   proto::StoreSnapshot Upload(const std::string& pinned) {
@@ -215,8 +277,8 @@ class RocksStore final : public KeyValueStore, public std::enable_shared_from_th
 
 StoreFactory RocksStores(const std::string& local_dir, std::size_t memory_bytes,
                          const std::shared_ptr<Storage>& storage) {
-  const SharedMemory memory{rocksdb::NewLRUCache(memory_bytes / 2, 2),
-                            std::make_shared<rocksdb::WriteBufferManager>(memory_bytes / 2)};
+  const SharedMemory memory{rocksdb::NewLRUCache(memory_bytes / 4 * 3, 2),
+                            std::make_shared<rocksdb::WriteBufferManager>(memory_bytes / 4)};
   return [=](const std::string& shared_dir) {
     return std::make_shared<RocksStore>(local_dir, shared_dir, memory, storage);
   };

@@ -6,6 +6,12 @@ namespace {
 // Adding up the tables' sizes costs about as much as a batch for each this many of them.
 constexpr std::size_t kTablesPerCheck = 512;
 
+// Shares of the budget. From the first on, changes are written early, so that from the second on there are pages to
+// free without waiting.
+constexpr double kFlushAbove = 0.6;
+constexpr double kEvictAbove = 0.875;
+constexpr std::int64_t kEvictedBytesPerStep = 4 << 20;
+
 // The first key of each table in each group, and each group's earliest timer.
 std::vector<KeyPrefix> ListTables(KeyValueStore& store, KeyGroupRange groups) {
   std::vector<KeyPrefix> found;
@@ -71,7 +77,7 @@ void StateStore::Restore(std::vector<proto::StoreSnapshot> snapshots, Action don
 }
 
 void StateStore::Snapshot(std::function<void(proto::StoreSnapshot)> done) {
-  Flush(nullptr);
+  Flush();
   auto upload = std::make_shared<std::function<proto::StoreSnapshot()>>();
   Enqueue([upload](KeyValueStore& store) { *upload = store.Snapshot(); },
           [this, upload, done = std::move(done)] { scope_.Compute(Lane::kBlocking, std::move(*upload), done); });
@@ -79,43 +85,69 @@ void StateStore::Snapshot(std::function<void(proto::StoreSnapshot)> done) {
 
 void StateStore::SpillIfNeeded() {
   if (spilling_ || checks_to_skip_-- > 0) return;
-  std::size_t tables = 0;
+  std::vector<StateTable*> tables;
   std::size_t pinned = 0;
-  std::size_t freeable = timers_.ByteSize();
+  std::size_t filters = 0;
+  auto bytes = static_cast<std::int64_t>(timers_.ByteSize());
   ForEachTable([&](StateTable& table) {
-    (table.HasCursor() ? pinned : freeable) += table.ByteSize();
-    ++tables;
+    if (table.HasCursor()) return void(pinned += table.ByteSize());
+    tables.push_back(&table);
+    bytes += static_cast<std::int64_t>(table.ByteSize());
+    filters += table.FilterBytes();
   });
-  checks_to_skip_ = tables / kTablesPerCheck;
-  account_.Set(static_cast<std::int64_t>(pinned + freeable));
-  if (!account_.ShouldFree(static_cast<std::int64_t>(freeable))) return;
-  spilling_ = true;
-  Flush([this] {
-    ForEachTable([](StateTable& table) {
-      if (!table.HasCursor()) table.Evict();
-    });
-    spilling_ = false;
+  checks_to_skip_ = tables.size() / kTablesPerCheck;
+  grown_since_flush_ += std::max<std::int64_t>(bytes - std::exchange(last_bytes_, bytes), 0);
+  account_.Set(bytes + static_cast<std::int64_t>(pinned));
+  const double pressure = account_.Pressure(bytes);
+  const bool flushing = flushes_written_ < flushes_;
+  if (pressure > kEvictAbove && std::cmp_greater(filters * 3, bytes)) {
+    for (StateTable* table : tables) table->DropFilter();
+  }
+  if (pressure > 1) {
+    // A good part at once, or the next batch would have to wait again.
+    spilling_ = !Evict(bytes / 4, tables) && (flushing || Flush());
     checks_to_skip_ = 0;
-  });
+    return;
+  }
+  if (pressure > kFlushAbove && !flushing && grown_since_flush_ * 3 > bytes) Flush();
+  if (pressure > kEvictAbove && may_evict_) may_evict_ = Evict(std::min(bytes / 16, kEvictedBytesPerStep), tables);
+}
+
+bool StateStore::IsShortOfMemory() const { return account_.Pressure(last_bytes_) > kFlushAbove; }
+
+// Round the tables like the hand of a clock. The first round may only find that all pages have been used.
+bool StateStore::Evict(std::int64_t bytes, const std::vector<StateTable*>& tables) {
+  for (std::size_t visits = 0; !tables.empty() && visits <= 2 * tables.size(); ++visits, ++next_to_evict_) {
+    if (tables[next_to_evict_ % tables.size()]->Evict(bytes)) return true;
+  }
+  return false;
 }
 
 void StateStore::Enqueue(std::function<void(KeyValueStore&)> job, Action done) {
   queue_.Push([store = store_, job = std::move(job)] { job(*store); }, std::move(done));
 }
 
-void StateStore::Flush(Action done) {
-  if (auto job = timers_.Freeze()) Enqueue(std::move(job), [this] { timers_.Written(); });
-  auto pages_held = std::make_shared<std::vector<std::shared_ptr<const void>>>();
+// Returns whether there was anything to write.
+bool StateStore::Flush() {
+  grown_since_flush_ = 0;
+  auto write_timers = timers_.Freeze();
+  auto frozen = std::make_shared<FrozenTables>();
   ForEachTable([&](StateTable& table) {
-    if (table.HasCursor()) return;  // Only a spill meets a cursor, and it leaves that table alone.
-    if (auto job = table.Freeze(*pages_held)) Enqueue(std::move(job));
+    // Only a spill meets a cursor, and it leaves that table alone.
+    if (!table.HasCursor()) table.Freeze(flushes_ + 1, *frozen);
   });
-  ++flushes_in_flight_;
-  queue_.Push(nullptr, [this, pages_held, done = std::move(done)] {
-    pages_held->clear();
-    if (--flushes_in_flight_ == 0 && !spilling_) ForEachTable([](StateTable& table) { table.ForgetDeleted(); });
-    if (done) done();
-  });
+  if (!write_timers && frozen->empty()) return false;
+  if (write_timers) Enqueue(std::move(write_timers), [this] { timers_.Written(); });
+  Enqueue([frozen](KeyValueStore& store) { frozen->WriteTo(store); },
+          [this, frozen, flush = ++flushes_] {
+            // Not sooner, as an operator may be reading a page that has been replaced.
+            *frozen = {};
+            ForEachTable([&](StateTable& table) { table.Written(flush); });
+            flushes_written_ = flush;
+            spilling_ = false;
+            may_evict_ = true;
+          });
+  return true;
 }
 
 void StateStore::ForEachTable(const std::function<void(StateTable&)>& visit) {

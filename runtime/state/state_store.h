@@ -54,15 +54,18 @@ class StateStore {
   /// Freezes the state as it is now. The task goes on while it is written and uploaded.
   void Snapshot(std::function<void(proto::StoreSnapshot)> done);
 
-  /// If the worker's budget is spent, starts to move the tables to the store. No operator may run until that is done.
+  /// As the worker's budget runs low, writes the tables to the store and frees what is written. If it is spent all
+  /// the same, no operator may run while Spilling.
   void SpillIfNeeded();
   bool Spilling() const { return spilling_; }
+  bool IsShortOfMemory() const;
 
  private:
   friend class TableFamily;
 
   void Enqueue(std::function<void(KeyValueStore&)> job, Action done = nullptr);
-  void Flush(Action done);
+  bool Flush();
+  bool Evict(std::int64_t bytes, const std::vector<StateTable*>& tables);
   void ForEachTable(const std::function<void(StateTable&)>& visit);
 
   const Scope& scope_;
@@ -72,7 +75,12 @@ class StateStore {
   WorkQueue queue_;
   std::map<std::uint8_t, TableFamily> families_;
   TimerQueue timers_;
-  int flushes_in_flight_ = 0;
+  std::uint64_t flushes_ = 0;
+  std::uint64_t flushes_written_ = 0;
+  std::int64_t last_bytes_ = 0;
+  std::int64_t grown_since_flush_ = 0;
+  std::size_t next_to_evict_ = 0;
+  bool may_evict_ = true;
   bool spilling_ = false;
   std::size_t checks_to_skip_ = 0;
 };

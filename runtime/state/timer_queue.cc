@@ -8,7 +8,16 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t kWriteBatchBytes = 1 << 20;
+// Puts an empty value under each of the keys, or deletes them.
+void WriteKeys(const Column& keys, std::optional<std::string_view> value, KeyValueStore& store) {
+  std::vector<std::string_view> sorted(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) sorted[i] = keys.GetString(i);
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  store.Write([&](const KeyValueStore::Writer& write) {
+    for (const std::string_view key : sorted) write(key, value);
+  });
+}
 
 }  // namespace
 
@@ -45,7 +54,7 @@ void TimerQueue::TakeStored(Micros watermark, Column& keys) {
           return false;
         }
         keys.Append(key.substr(KeyPrefix::kSize));
-        fired_.Delete({}, key);
+        fired_.Append(key);
         return true;
       });
       from = next;
@@ -56,7 +65,7 @@ void TimerQueue::TakeStored(Micros watermark, Column& keys) {
 }
 
 std::function<void(KeyValueStore&)> TimerQueue::Freeze() {
-  if (heap_.empty() && fired_.bytes() == 0) return nullptr;
+  if (heap_.empty() && fired_.size() == 0) return nullptr;
   std::vector<Micros> least(kKeyGroups, INT64_MAX);
   for (const Timer& timer : heap_) least[timer.group] = std::min(least[timer.group], timer.time);
   for (std::uint32_t group = 0; group < kKeyGroups; ++group) {
@@ -64,18 +73,14 @@ std::function<void(KeyValueStore&)> TimerQueue::Freeze() {
   }
   ++writes_in_flight_;
   heap_key_bytes_ = 0;
-  return [fired = std::make_shared<WriteSet>(std::exchange(fired_, {})),
-          timers = std::exchange(heap_, {})](KeyValueStore& store) {
+  return [fired = Share(std::exchange(fired_, Column(TypeKind::kBytes))),
+          timers = std::make_shared<std::vector<Timer>>(std::exchange(heap_, {}))](KeyValueStore& store) {
     // Deletes go first, as a timer that has fired may have been added again.
-    store.Write(*fired);
-    WriteSet writes;
-    for (const Timer& timer : timers) {
-      writes.Put(KeyPrefix{timer.group, kFamily, timer.time}.Encode(), timer.key, {}, {});
-      if (writes.bytes() < kWriteBatchBytes) continue;
-      store.Write(writes);
-      writes = {};
-    }
-    store.Write(writes);
+    WriteKeys(*fired, std::nullopt, store);
+    Column added(TypeKind::kBytes);
+    for (const Timer& timer : std::exchange(*timers, {}))
+      added.Append(KeyPrefix{timer.group, kFamily, timer.time}.Encode().append(timer.key));
+    WriteKeys(added, "", store);
   };
 }
 

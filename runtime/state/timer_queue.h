@@ -38,7 +38,7 @@ class TimerQueue {
   /// Notes the earliest stored timer of a group.
   void MarkStored(const KeyPrefix& first);
 
-  std::size_t ByteSize() const { return heap_.capacity() * sizeof(Timer) + heap_key_bytes_ + 2 * fired_.bytes(); }
+  std::size_t ByteSize() const { return heap_.capacity() * sizeof(Timer) + heap_key_bytes_ + fired_.ByteSize(); }
 
  private:
   struct Timer {
@@ -57,7 +57,8 @@ class TimerQueue {
   /// For each group that has stored timers, the stored key from which they have not fired.
   std::map<std::uint32_t, std::string> unfired_from_;
   Micros least_stored_ = INT64_MAX;
-  WriteSet fired_;
+  /// The stored keys of those that have fired since the last Freeze.
+  Column fired_{TypeKind::kBytes};
   int writes_in_flight_ = 0;
 };
 

@@ -16,15 +16,24 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kCopyBytes = 256 << 10;
+constexpr std::size_t kWriteBackBytes = 2 << 20;
 
 class LocalFile final : public WritableFile {
  public:
   explicit LocalFile(Descriptor file) : file_(std::move(file)) {}
-  void Append(std::string_view bytes) override { file_.Write(bytes); }
+  void Append(std::string_view bytes) override {
+    file_.Write(bytes);
+    unstarted_ += bytes.size();
+    if (unstarted_ < kWriteBackBytes) return;
+    // The disk starts now, so that Sync has little to wait for. Sync also reports any failure.
+    sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unstarted_ = 0;
+  }
   void Sync() override { file_.Sync(); }
 
  private:
   Descriptor file_;
+  std::size_t unstarted_ = 0;
 };
 
 void Check(const std::error_code& error, std::string_view action, const std::string& path) {

@@ -19,7 +19,8 @@ class FlowMeter {
   /// What passes in `span`, kept between `least` and `most`. While the queue is what limits the flow, this grows with
   /// each pass through it.
   std::int64_t AmountIn(Instant now, Duration span, std::int64_t least, std::int64_t most) const {
-    return std::clamp(static_cast<std::int64_t>(PerSecond(now) * Seconds(span)), least, most);
+    return std::max(static_cast<std::int64_t>(std::min(PerSecond(now) * Seconds(span), static_cast<double>(most))),
+                    least);
   }
 
  private:

@@ -1,6 +1,11 @@
 #include "runtime/task/input_gate.h"
 
 namespace weir {
+namespace {
+
+constexpr Duration kReviewPausePerChannel(20);
+
+}  // namespace
 
 InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
     : network_(network), merger_(channels.size()) {
@@ -19,9 +24,12 @@ std::optional<InputGate::Event> InputGate::Next(Instant now) {
       after_barrier_.push_back(std::move(delivery));
       continue;
     }
-    Repay(channel, delivery, now);
+    channel.taken.Add(now, delivery.cost);
+    channel.credits_out -= delivery.cost;
+    Repay(delivery.channel, channel, now);
     if (const auto* progress = std::get_if<Progress>(&delivery.message)) {
       const bool ends_input = progress->watermark == kEndOfTime && --open_channels_[delivery.channel.input] == 0;
+      if (race_) race_->Advance(channel.index, *progress, now);
       const std::optional<Progress> merged = Merge(channel, *progress);
       if (merged || ends_input) return Event{delivery.channel.input, merged.value_or(merger_.merged()), ends_input};
     } else if (std::holds_alternative<Batch>(delivery.message) || Align(channel)) {
@@ -31,12 +39,31 @@ std::optional<InputGate::Event> InputGate::Next(Instant now) {
   return std::nullopt;
 }
 
-void InputGate::Repay(Channel& channel, const Delivery& delivery, Instant now) {
-  channel.taken.Add(now, delivery.cost);
-  channel.credits_out -= delivery.cost;
+void InputGate::KeepSendersInStep(bool across_inputs) {
+  std::vector<std::uint32_t> heats(channels_.size());
+  for (const auto& [id, channel] : channels_) heats[channel.index] = across_inputs ? 0 : id.input;
+  race_.emplace();
+  for (const std::uint32_t heat : heats) race_->Enter(heat);
+}
+
+bool InputGate::HoldBackLeaders(Instant now, bool short_of_memory) {
+  if (!race_ || (now < next_review_ && (!holds_any_ || at_barrier_ == 0))) return holds_any_;
+  next_review_ = now + kReviewPausePerChannel * std::ssize(channels_);
+  // A barrier waits behind the rows that its sender has no credits for.
+  const std::vector<bool> ahead =
+      at_barrier_ > 0 ? std::vector<bool>(channels_.size()) : race_->Ahead(now, short_of_memory);
+  holds_any_ = false;
+  for (auto& [id, channel] : channels_) {
+    if (std::exchange(channel.held, ahead[channel.index])) Repay(id, channel, now);
+    holds_any_ = holds_any_ || channel.held;
+  }
+  return holds_any_;
+}
+
+void InputGate::Repay(const ChannelId& id, Channel& channel, Instant now) {
+  if (channel.held) return;
   const std::int64_t wanted = channel.taken.AmountIn(now, kQueuedWork, kLeastCredits, channel.most_credits);
-  if (channel.credits_out <= wanted / 2)
-    network_.Grant(delivery.channel, wanted - std::exchange(channel.credits_out, wanted));
+  if (channel.credits_out <= wanted / 2) network_.Grant(id, wanted - std::exchange(channel.credits_out, wanted));
 }
 
 bool InputGate::Align(Channel& channel) {

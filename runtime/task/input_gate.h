@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "runtime/task/channel.h"
-#include "runtime/task/flow_meter.h"
+#include "runtime/task/sender_race.h"
 
 namespace weir {
 
@@ -28,6 +28,12 @@ class InputGate {
   /// A barrier comes once every channel has brought it, and before anything that followed it on any of them.
   std::optional<Event> Next(Instant now);
 
+  /// From now on, a source that runs ahead of another gets no credits. With `across_inputs`, also of another input's.
+  void KeepSendersInStep(bool across_inputs);
+
+  /// Decides again which those are. If it returns true, some are, and it must be called within SenderRace::kPatience.
+  bool HoldBackLeaders(Instant now, bool short_of_memory);
+
  private:
   struct Channel {
     std::size_t index = 0;
@@ -36,9 +42,10 @@ class InputGate {
     std::int64_t credits_out = kLeastCredits;
     FlowMeter taken;
     bool at_barrier = false;
+    bool held = false;
   };
 
-  void Repay(Channel& channel, const Delivery& delivery, Instant now);
+  void Repay(const ChannelId& id, Channel& channel, Instant now);
   bool Align(Channel& channel);
   std::optional<Progress> Merge(const Channel& channel, Progress progress);
 
@@ -50,6 +57,9 @@ class InputGate {
   std::size_t ended_ = 0;
   std::map<std::uint32_t, std::size_t> open_channels_;  // By input.
   WatermarkMerger merger_;
+  std::optional<SenderRace> race_;
+  Instant next_review_;
+  bool holds_any_ = false;
 };
 
 }  // namespace weir

@@ -33,6 +33,9 @@ class Operator {
   /// For the head of a stage: no row follows on this input. It is said again after each restart.
   virtual void EndInput(std::size_t /*input*/) {}
 
+  /// For a head with state: whether it keeps less when its inputs are at the same event time.
+  virtual bool NeedsInputsInStep() const { return true; }
+
   /// Emits about one batch. Only the head of a stage is asked, and it gets no input until it is done.
   virtual Step Work() { return Step::kDone; }
 

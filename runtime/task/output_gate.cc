@@ -5,6 +5,10 @@ namespace {
 
 constexpr std::size_t kBytesPerCredit = 128;
 constexpr std::int64_t kCreditsPerMessage = 16;
+// So a task sends at most 4,000 watermarks a second, however many channels it has.
+constexpr Duration kProgressPausePerChannel(250);
+// Joining batches copies them, which pays only for small ones.
+constexpr std::int64_t kCreditsWorthSending = 768;
 
 }  // namespace
 
@@ -29,15 +33,23 @@ void OutputGate::Push(Batch batch) {
 }
 
 void OutputGate::SendBarrier(Barrier barrier) {
-  Flush();
+  for (Channel& channel : channels_) SendGathered(channel);
+  SendProgress();
   for (Channel& channel : channels_) Send(channel, barrier, 0);
 }
 
-void OutputGate::Flush() {
-  for (Channel& channel : channels_) {
-    SendGathered(channel);
-    if (progress_) Send(channel, *progress_, kCreditsPerMessage);
-  }
+std::optional<Instant> OutputGate::Flush(Instant now) {
+  for (Channel& channel : channels_) SendGathered(channel);
+  if (!progress_) return std::nullopt;
+  if (now < next_progress_ && progress_->watermark != kEndOfTime) return next_progress_;
+  SendProgress();
+  next_progress_ = now + kProgressPausePerChannel * std::ssize(channels_);
+  return std::nullopt;
+}
+
+void OutputGate::SendProgress() {
+  if (!progress_) return;
+  for (Channel& channel : channels_) Send(channel, *progress_, kCreditsPerMessage);
   progress_.reset();
 }
 
@@ -50,7 +62,7 @@ void OutputGate::Grant(std::uint32_t receiver, std::int64_t credits) {
 void OutputGate::Gather(Channel& channel, Batch batch) {
   channel.gathered_cost += static_cast<std::int64_t>(std::max(batch.rows, batch.ByteSize() / kBytesPerCredit));
   channel.gathered.push_back(std::move(batch));
-  if (channel.gathered_cost >= std::min<std::int64_t>(kBatchRows / 2, channel.credits)) SendGathered(channel);
+  if (channel.gathered_cost >= std::min(kCreditsWorthSending, channel.credits)) SendGathered(channel);
 }
 
 void OutputGate::SendGathered(Channel& channel) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <optional>
 
 #include "runtime/task/channel.h"
@@ -15,12 +15,13 @@ class OutputGate {
 
   void Push(Batch batch);
 
-  /// It is sent with the next flush, so that only the latest of many is.
+  /// It is sent with a flush, so that only the latest of many is.
   void Advance(Progress progress) { progress_ = progress; }
   void SendBarrier(Barrier barrier);
 
-  /// Lets go of the gathered rows, and then the watermark.
-  void Flush();
+  /// Lets go of the gathered rows, and then the watermark. As that goes to every channel, a gate with many sends it
+  /// less often. If it has to wait, this returns until when.
+  std::optional<Instant> Flush(Instant now);
 
   void Grant(std::uint32_t receiver, std::int64_t credits);
 
@@ -33,11 +34,12 @@ class OutputGate {
     std::int64_t credits = kLeastCredits;
     std::vector<Batch> gathered;
     std::int64_t gathered_cost = 0;
-    std::deque<Delivery> waiting;
+    std::list<Delivery> waiting;
   };
 
   void Gather(Channel& channel, Batch batch);
   void SendGathered(Channel& channel);
+  void SendProgress();
   void Send(Channel& channel, Message message, std::int64_t cost);
   void SendWaiting(Channel& channel);
 
@@ -45,6 +47,7 @@ class OutputGate {
   const proto::Input& input_;
   std::vector<Channel> channels_;
   std::optional<Progress> progress_;
+  Instant next_progress_;
   std::size_t waiting_ = 0;
 };
 

@@ -9,7 +9,7 @@
 namespace weir {
 
 /// The most tasks that a stage may have.
-constexpr std::uint32_t kMaxParallelism = 128;
+constexpr std::uint32_t kMaxParallelism = kKeyGroups;
 
 using Fields = google::protobuf::RepeatedPtrField<proto::Field>;
 

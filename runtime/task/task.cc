@@ -62,6 +62,7 @@ Task::Task(TaskSpec spec, TaskServices services, std::shared_ptr<Executor> execu
 void Task::Prepare() {
   BuildChain();
   ConnectReaders();
+  if (state_) input_.KeepSendersInStep(head().NeedsInputsInStep());
   const Action restore_operators = [this] {
     for (const Link& link : chain_) {
       std::vector<proto::NodeState> states;
@@ -161,12 +162,21 @@ void Task::RunTurn() {
     overdue = scope_.Now() - last_flush_ >= kFlushInterval;
   }
   if (!more || overdue) FlushOutputs();
+  if (state_) HoldBackLeaders();
   if (more) Wake();
   if (chain_.front().context->progress().watermark == kEndOfTime && !std::exchange(drained_, true)) {
     proto::ToCoordinator message;
     message.mutable_drained();
     report_(std::move(message));
   }
+}
+
+void Task::HoldBackLeaders() {
+  if (!input_.HoldBackLeaders(scope_.Now(), state_->IsShortOfMemory()) || std::exchange(review_posted_, true)) return;
+  scope_.After(SenderRace::kPatience, [this] {
+    review_posted_ = false;
+    HoldBackLeaders();
+  });
 }
 
 // Returns false if there is nothing to do until something wakes the task.
@@ -204,8 +214,15 @@ bool Task::Congested() const {
 }
 
 void Task::FlushOutputs() {
-  for (auto& output : outputs_) output.second.Flush();
   last_flush_ = scope_.Now();
+  for (auto& output : outputs_) {
+    const std::optional<Instant> again = output.second.Flush(last_flush_);
+    if (!again || std::exchange(flush_posted_, true)) continue;
+    scope_.After(*again - last_flush_, [this] {
+      flush_posted_ = false;
+      FlushOutputs();
+    });
+  }
 }
 
 void Task::TakeSnapshot(Barrier barrier) {

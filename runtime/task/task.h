@@ -69,6 +69,7 @@ class Task {
   void Wake();
   void RunTurn();
   bool RunStep();
+  void HoldBackLeaders();
   bool Congested() const;
   void FlushOutputs();
   void TakeSnapshot(Barrier barrier);
@@ -92,6 +93,8 @@ class Task {
 
   bool running_ = false;
   bool turn_posted_ = false;
+  bool review_posted_ = false;
+  bool flush_posted_ = false;
   bool drained_ = false;
   std::optional<Barrier> barrier_;
   Instant last_flush_;

@@ -1,7 +1,10 @@
 #include "runtime/time/date_pattern.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -16,7 +19,9 @@ constexpr std::array<std::string_view, 7> kDaysFromThursday{"Thursday", "Friday"
                                                             "Monday",   "Tuesday", "Wednesday"};
 
 void AppendPadded(std::string& out, std::int64_t number, int width) {
-  fmt::format_to(std::back_inserter(out), "{:0{}}", number, width);
+  const fmt::format_int digits(number);
+  if (std::cmp_less(digits.size(), width)) out.append(width - digits.size(), '0');
+  out.append(digits.data(), digits.size());
 }
 
 std::string_view Shortened(std::string_view name, int count) { return count > 3 ? name : name.substr(0, 3); }
@@ -95,6 +100,15 @@ void DatePattern::Append(std::string& out, Micros time) const {
         out.push_back(letter);
     }
   }
+}
+
+Micros DatePattern::Resolution() const {
+  const auto has = [&](std::string_view letters) {
+    return std::ranges::any_of(pieces_, [&](const Piece& piece) {
+      return piece.count > 0 && letters.find(piece.letter) != std::string_view::npos;
+    });
+  };
+  return has("S") ? 1 : has("s") ? kSecond : has("m") ? kMinute : has("Hha") ? kHour : kDay;
 }
 
 std::string DatePattern::ToStrftime() const {

@@ -16,6 +16,9 @@ class DatePattern {
 
   void Append(std::string& out, Micros time) const;
 
+  /// All times in one such span, counted from midnight, give the same text.
+  Micros Resolution() const;
+
   /// The same pattern, for reading with TimestampFormat.
   std::string ToStrftime() const;
 

@@ -53,8 +53,9 @@ std::optional<Micros> TakeTimeOfDay(std::string_view& text) {
   return time;
 }
 
-void PutDigits(char* at, int count, std::int64_t number) {
-  for (int i = count - 1; i >= 0; --i, number /= 10) at[i] = static_cast<char>('0' + number % 10);
+void PutTwoDigits(char* at, std::uint32_t number) {
+  at[0] = static_cast<char>('0' + number / 10);
+  at[1] = static_cast<char>('0' + number % 10);
 }
 
 bool IsNumber(std::string_view text) {
@@ -124,9 +125,10 @@ void AppendIsoDate(std::string& out, std::int32_t days) {
     return;
   }
   char text[] = "0000-00-00";
-  PutDigits(text, 4, date.year);
-  PutDigits(text + 5, 2, date.month);
-  PutDigits(text + 8, 2, date.day);
+  PutTwoDigits(text, date.year / 100);
+  PutTwoDigits(text + 2, date.year % 100);
+  PutTwoDigits(text + 5, date.month);
+  PutTwoDigits(text + 8, date.day);
   out.append(text, sizeof text - 1);
 }
 
@@ -134,12 +136,18 @@ void AppendIsoTimestamp(std::string& out, Micros time) {
   const std::int64_t days = FloorDiv(time, kDay);
   const Micros of_day = time - days * kDay;
   AppendIsoDate(out, static_cast<std::int32_t>(days));
-  char text[] = "T00:00:00.000000";
-  PutDigits(text + 1, 2, of_day / kHour);
-  PutDigits(text + 4, 2, of_day / kMinute % 60);
-  PutDigits(text + 7, 2, of_day / kSecond % 60);
-  PutDigits(text + 10, 6, of_day % kSecond);
-  out.append(text, of_day % kMillisecond == 0 ? 13 : 16).push_back('Z');
+  const auto seconds = static_cast<std::uint32_t>(of_day / kSecond);
+  const auto micros = static_cast<std::uint32_t>(of_day % kSecond);
+  char text[] = "T00:00:00.000000Z";
+  PutTwoDigits(text + 1, seconds / 3600);
+  PutTwoDigits(text + 4, seconds / 60 % 60);
+  PutTwoDigits(text + 7, seconds % 60);
+  PutTwoDigits(text + 10, micros / 10'000);
+  PutTwoDigits(text + 12, micros / 100 % 100);
+  PutTwoDigits(text + 14, micros % 100);
+  const std::size_t size = micros % kMillisecond == 0 ? 14 : 17;
+  text[size - 1] = 'Z';
+  out.append(text, size);
 }
 
 std::string FormatTimestamp(Micros time) {

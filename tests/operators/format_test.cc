@@ -80,35 +80,59 @@ TEST(JsonTest, NestedValuesFillNestedTypes) {
                           R"({"r":null,"m":{}})"));
 }
 
-TEST(JsonTest, ShortCutTakesNothingThatTheFullReaderReadsOtherwise) {
-  const Schema schema = SchemaOf("n bigint, s string, t timestamp");
-  const FieldReader fields = FieldReader::For(SourceOf(schema));
-  constexpr std::string_view kNoise = "{}[]:,\"\\ \t1n-.\xc3";
-  const Words lines{R"({"n":12,"x":{"y":[1,"]"]},"s":"ab", "t" : "2026-01-01","z":null})",
-                    R"({"s":"a text that is longer than two strides, and then some","x":"\"é","n":12345678 })",
-                    R"({ "a key that is longer than a stride": -1.5e3, "n": 1234567, "s": "é", "t": null})"};
-  JsonLayout layout(fields);
-  std::mt19937_64 random(1);
-  int taken = 0;
-  for (int round = 0; round < 30'000; ++round) {
-    std::string line = lines[round / 100 % lines.size()];
-    for (int edits = random() % 3; edits > 0; --edits)
-      line.replace(1 + random() % (line.size() - 2), random() % 2, random() % 2, kNoise[random() % kNoise.size()]);
-    const std::string padded = line + std::string(kTextPadding, kNoise[round % kNoise.size()]);
-    const std::string_view text(padded.data(), line.size());
-    Column quick(fields.type);
-    if (!layout.Read(text, quick, 0)) continue;
-    ++taken;
-    Column full(fields.type);
-    std::string complaint;
-    ASSERT_TRUE(JsonReader({}).ReadRecord(text, fields, full, 0, complaint)) << line;
-    std::string quick_bytes;
-    std::string full_bytes;
-    quick.WriteTo(quick_bytes);
-    full.WriteTo(full_bytes);
-    ASSERT_EQ(quick_bytes, full_bytes) << line;
+// Each line as the short cut reads it, or "" if it leaves it.
+Words ReadByShortCut(const FieldReader& fields, const Words& lines, Instructions instructions) {
+  const std::string text = Join(lines, "\n") + "\n" + std::string(kTextPadding, '"');
+  RecordBuilder records(fields, text);
+  JsonLayout layout(fields, instructions);
+  std::uint32_t number = 0;
+  std::size_t at = 0;
+  for (const std::string& line : lines) {
+    std::string complaint = "left";
+    if (layout.ReadLines(std::string_view(text).substr(at, line.size() + 1), records, number) == 0)
+      records.End(text, number++, complaint);
+    at += line.size() + 1;
   }
-  EXPECT_GT(taken, 10'000);
+  const Records read = records.Finish(number);
+  Words rows;
+  for (std::size_t row = 0; row < read.batch.rows; ++row)
+    rows.push_back(RowToJson(fields.type.children(), read.batch, row));
+  for (const RowError& left : read.malformed) rows[left.row].clear();
+  return rows;
+}
+
+TEST(JsonTest, ShortCutTakesNothingThatTheFullReaderReadsOtherwise) {
+  const Schema schema = SchemaOf("n bigint, i int, s string, t timestamp");
+  const FieldReader fields = FieldReader::For(SourceOf(schema));
+  constexpr std::string_view kNoise = "{}[]:,\"\\ \t\r1690n-.Z\xc3";
+  const Words samples{R"({"n":12,"x":{"y":[1,"]"]},"s":"ab", "t" : "2026-01-01","z":null})",
+                      R"({"s":")" + std::string(93, 'a') + R"(","x":"\"é","n":12345678 })",
+                      R"({ "a key that is longer than one stride": -1.5e3, "n": 1234567, "s": "é", "t": null})",
+                      R"({"t":"2026-01-01 10:20:30.456","n":123456789012345,"i":214748364})",
+                      R"({"t":"2026-12-31T23:59:50Z"})",
+                      R"({"t":"2026-01-01T10:20:30.12345+01:00"} )"};
+  std::mt19937_64 random(1);
+  Words lines(60'000);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    std::string& line = lines[i] = samples[i / 100 % samples.size()];
+    for (auto edits = random() % 3; edits > 0; --edits)
+      line.replace(random() % line.size(), random() % 2, random() % 2, kNoise[random() % kNoise.size()]);
+  }
+  const Words quick = ReadByShortCut(fields, lines, BestInstructions());
+  EXPECT_TRUE(quick == ReadByShortCut(fields, lines, Instructions::kPlain));
+  EXPECT_LT(std::ranges::count(quick, ""), lines.size() / 2);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (quick[i].empty()) continue;
+    const std::string padded = lines[i] + std::string(kTextPadding, ' ');
+    const std::string_view json = Trim(padded);
+    RecordBuilder full(fields, padded);
+    std::string complaint;
+    ASSERT_TRUE(json.starts_with('{') && json.ends_with('}') &&
+                JsonReader({}).ReadRecord(json, fields, full.row(), 0, complaint))
+        << json;
+    full.End(json, 0);
+    ASSERT_EQ(quick[i], RowToJson(schema, full.Finish(1).batch, 0)) << json;
+  }
 }
 
 TEST(CsvTest, HeaderIsTheFirstLineThatNamesTheColumns) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "runtime/base/hash.h"
 #include "runtime/net/handshake.h"
 #include "runtime/task/input_gate.h"
 #include "runtime/task/output_gate.h"
@@ -54,6 +55,26 @@ class InputGateTest : public testing::Test {
 
   std::int64_t granted() const { return network_.granted; }
 
+  // Both senders read for a second, and then the first gets `lead` ahead. Returns whether it is given credits.
+  bool LeaderGoesOn(Micros lead, bool last_has_backlog = true, bool short_of_memory = false) {
+    gate_.KeepSendersInStep(true);
+    for (Micros time = 0; time <= kMinute; time += kSecond) {
+      now_ += Duration(kSecond / 60);
+      After(0, Progress{time, false, true});
+      After(1, Progress{time, false, last_has_backlog});
+    }
+    After(0, Progress{kMinute + lead, false, true});
+    gate_.HoldBackLeaders(now_, short_of_memory);
+    const std::int64_t before = granted();
+    After(0, RowsOfKey(0, 1), MostCredits(2));
+    return granted() > before;
+  }
+
+  bool IsReleasedAfter(Duration wait) {
+    const std::int64_t before = granted();
+    return !gate_.HoldBackLeaders(now_ += wait, false) && granted() > before;
+  }
+
   // The credits that a sender has once it has kept a receiver busy for ten seconds.
   std::int64_t CreditsAt(std::int64_t rows_per_second) {
     for (std::int64_t rows = 0; rows < 10 * rows_per_second; rows += 10) {
@@ -99,6 +120,64 @@ TEST_F(InputGateTest, EndOfOneChannelIsNotTheEndWhileAnotherIsIdle) {
   EXPECT_THAT(After(0, Progress{10, true}), IsEmpty());
   EXPECT_THAT(After(1, Progress{kEndOfTime}), ElementsAre("idle 10"));
   EXPECT_THAT(After(0, Progress{kEndOfTime}), ElementsAre("end"));
+}
+
+TEST_F(InputGateTest, SourceThatIsAheadWaitsUntilTheLastHasCaughtUp) {
+  EXPECT_FALSE(LeaderGoesOn(10 * kSecond));
+  EXPECT_FALSE(IsReleasedAfter(Duration(kMillisecond)));
+  After(1, Progress{kMinute + 10 * kSecond, false, true});
+  EXPECT_TRUE(IsReleasedAfter(Duration(kMillisecond)));
+}
+
+TEST_F(InputGateTest, SourceThatIsAheadWaitsForNoneThatStandsStill) {
+  EXPECT_FALSE(LeaderGoesOn(10 * kSecond));
+  EXPECT_TRUE(IsReleasedAfter(SenderRace::kPatience));
+}
+
+TEST_F(InputGateTest, SourceThatIsAheadHoldsUpNoBarrier) {
+  EXPECT_FALSE(LeaderGoesOn(10 * kSecond));
+  After(1, Barrier{1});
+  EXPECT_TRUE(IsReleasedAfter({}));
+}
+
+TEST_F(InputGateTest, SourceGoesOnWithASmallLeadOrAheadOfALiveOne) {
+  EXPECT_TRUE(LeaderGoesOn(100 * kMillisecond));
+  EXPECT_TRUE(LeaderGoesOn(10 * kSecond, false));
+}
+
+TEST_F(InputGateTest, SourceOfOtherTimesGoesOnWhileThereIsMemory) {
+  EXPECT_TRUE(LeaderGoesOn(kDay));
+  EXPECT_FALSE(LeaderGoesOn(kDay, true, true));
+}
+
+TEST(WatermarkMergerTest, GivesTheLeastOfAnyNumberOfInputs) {
+  for (std::size_t count = 1; count < 12; ++count) {
+    WatermarkMerger merger(count);
+    std::vector<Micros> watermarks(count, kBeginningOfTime);
+    for (Micros time = 0; time < 100; ++time) {
+      const std::size_t input = Hash(BytesOf(time)) % count;
+      const Micros before = std::ranges::min(watermarks);
+      watermarks[input] = time;
+      ASSERT_EQ(merger.Advance(input, {time}), std::ranges::min(watermarks) != before);
+      ASSERT_EQ(merger.merged().watermark, std::ranges::min(watermarks));
+    }
+  }
+}
+
+TEST(OutputGateTest, WatermarksAreSpacedOutButTheEndIsNot) {
+  const PlanView plan = Shuffle();
+  RecordedChannels network;
+  OutputGate gate(plan, plan.ChannelsFrom(0, 1, 0), network);
+  gate.Grant(0, MostCredits(2));
+  gate.Advance({1});
+  EXPECT_EQ(gate.Flush({}), std::nullopt);
+  gate.Advance({2});
+  const Instant again = gate.Flush({}).value_or(Instant());
+  gate.Advance({3});
+  EXPECT_EQ(gate.Flush(again), std::nullopt);
+  gate.Advance({kEndOfTime});
+  EXPECT_EQ(gate.Flush(again), std::nullopt);
+  EXPECT_THAT(network.sent[0], ElementsAre("watermark 1", "watermark 3", "end"));
 }
 
 TEST(OutputGateTest, ChannelWithoutCreditsHoldsItsOwnMessagesInOrderAndNoOthers) {

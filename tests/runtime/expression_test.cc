@@ -131,6 +131,32 @@ TEST(ExpressionTest, BranchThatIsNotTakenCannotFail) {
                     {"coalesce(i / zero, 1)", "division by zero"}});
 }
 
+TEST(ExpressionTest, PartThatComesTwiceKeepsItsErrorsAndItsChance) {
+  ExpectValues({{"(i + 1) * (i + 1) - (i + 1 + 1) - (i + 1 + 1)", "46"},
+                {"(i - 1) * (1 - i)", "-36"},
+                {"if(zero = 0, 1, i / zero) + if(zero = 0, 2, i / zero)", "3"},
+                {"uuid() = uuid()", "false"},
+                {"md5(uuid()) = md5(uuid())", "false"}});
+  ExpectComplaints({{"if(zero = 0, 1, i / zero) + i / zero", "division by zero"}});
+}
+
+TEST(ExpressionTest, DateFormatOfManyRowsIsThatOfEach) {
+  const Schema schema{{"ts", TypeKind::kTimestamp}};
+  Column times(TypeKind::kTimestamp);
+  for (const Micros unit : {Micros{1}, kSecond, kMinute, kHour, kDay}) {
+    for (const Micros step : {-1, 0, 1, 0, -1, 12, 13}) times.Append(step * unit);
+  }
+  const Batch batch = Batch::Of({times});
+  for (const char* pattern : {"'yyyy-MM-dd'", "'a'", "'HH', 'Asia/Kolkata'", "'mm'", "'ss'", "'SSSSSS'"}) {
+    Program program(Bind(ParseExpression(fmt::format("date_format(ts, {})", pattern)), schema).expression);
+    RowErrors errors;
+    const ColumnPtr together = program.Evaluate(batch, 0, errors);
+    for (std::size_t row = 0; row < batch.rows; ++row)
+      EXPECT_EQ(together->GetString(row), program.Evaluate(batch.Take(RowRange(row, 1)), 0, errors)->GetString(0))
+          << pattern;
+  }
+}
+
 TEST(ExpressionTest, CastsConvertOrSayWhyNot) {
   ExpectValues({{"cast('12' as bigint)", "12"},
                 {"try_cast(s as int)", "null"},

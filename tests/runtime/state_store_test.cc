@@ -20,12 +20,36 @@ Keys KeysOf(const std::vector<std::string>& texts) {
   return Keys::OfEncoded(Share(std::move(column)));
 }
 
+class CountingStore final : public KeyValueStore {
+ public:
+  CountingStore(std::shared_ptr<KeyValueStore> store, std::size_t& asked) : store_(std::move(store)), asked_(asked) {}
+
+  void Restore(const std::vector<proto::StoreSnapshot>& snapshots, KeyGroupRange groups) override {
+    store_->Restore(snapshots, groups);
+  }
+  void Write(const std::function<void(const Writer&)>& produce) override { store_->Write(produce); }
+  void Get(const std::vector<std::string>& keys,
+           const std::function<void(std::size_t, std::string_view)>& found) override {
+    asked_ += keys.size();
+    store_->Get(keys, found);
+  }
+  void Scan(std::string_view begin, std::string_view end, const Visitor& visit) override {
+    store_->Scan(begin, end, visit);
+  }
+  std::function<proto::StoreSnapshot()> Snapshot() override { return store_->Snapshot(); }
+
+ private:
+  std::shared_ptr<KeyValueStore> store_;
+  std::size_t& asked_;
+};
+
 class StateStoreTest : public testing::Test {
  protected:
   std::unique_ptr<StateStore> Open(const std::vector<proto::StoreSnapshot>& snapshots = {}, KeyGroupRange groups = {},
                                    std::int64_t memory = 1 << 30) {
     auto store = std::make_unique<StateStore>(
-        scope_, [] {}, stores_(files_ / "shared"), std::make_shared<MemoryBudget>(memory), groups);
+        scope_, [] {}, std::make_shared<CountingStore>(stores_(files_ / "shared"), keys_asked_for_),
+        std::make_shared<MemoryBudget>(memory), groups);
     Family(*store);
     bool restored = false;
     store->Restore(snapshots, [&] { restored = true; });
@@ -58,11 +82,19 @@ class StateStoreTest : public testing::Test {
     return *snapshot;
   }
 
+  // As a task does between two steps.
+  void Spill(StateStore& store) {
+    for (store.SpillIfNeeded(); store.Spilling(); store.SpillIfNeeded()) Await([&] { return !store.Spilling(); });
+    world_.RunFor(Duration(world_.Below(1000)));
+  }
+
+  std::size_t keys_asked_for() const { return keys_asked_for_; }
   void Await(const std::function<bool()>& done) { WEIR_CHECK(world_.RunUntil(done, 1min)); }
   FakeWorld& world() { return world_; }
 
  private:
   Scratch files_;
+  std::size_t keys_asked_for_ = 0;
   FakeWorld world_{1};
   Scope scope_{world_.NewProcess()->NewExecutor(), [](const Error& error) { ADD_FAILURE() << error.what(); }};
   StoreFactory stores_ = RocksStores(files_ / "local", 8 << 20, LocalStorage());
@@ -98,9 +130,55 @@ TEST_F(StateStoreTest, BehavesAsAMapThroughSpillsSnapshotsAndRestores) {
         model = at_barrier;
       }
     }
-    store->SpillIfNeeded();
-    Await([&] { return !store->Spilling(); });
+    Spill(*store);
     ASSERT_EQ(All(*store), model) << round;
+  }
+}
+
+// Keys that agree for long, or differ only in how many zeros they end with, try the order of a bulk write.
+TEST_F(StateStoreTest, LargeStateKeepsWithinItsBudgetAndNewKeysCostNoReads) {
+  constexpr std::int64_t kBudget = 4 << 20;
+  std::unique_ptr<StateStore> store = Open({}, {}, kBudget);
+  Contents model;
+  const auto key_of = [](std::size_t n) {
+    return std::string(n % 50 == 0 ? 200 : 3, 'k') + std::to_string(n / 4) + std::string(n % 4, '\0');
+  };
+  const auto append_to = [&](const std::vector<std::string>& keys) {
+    const std::vector<Slot> slots = Family(*store)[0]->Upsert(KeysOf(keys), RowRange(0, keys.size()));
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      ASSERT_EQ(*slots[i].tail, model[keys[i]]);
+      *slots[i].tail = model[keys[i]] += std::string(world().Below(100), 'v');
+    }
+    Spill(*store);
+    ASSERT_LE(Family(*store)[0]->ByteSize(), kBudget);
+  };
+  std::vector<std::string> keys(500);
+  for (std::size_t next = 0; next < 100'000;) {
+    for (std::string& key : keys) key = key_of(next++);
+    append_to(keys);
+  }
+  EXPECT_LT(keys_asked_for(), 3000);
+  for (int round = 0; round < 40; ++round) {
+    for (std::string& key : keys) key = key_of(world().Below(110'000));
+    append_to(keys);
+  }
+  EXPECT_GT(keys_asked_for(), 10'000);
+  const Contents at_barrier = model;
+  store = Open({Snapshot(*store, [&] { append_to(keys); })});
+  EXPECT_TRUE(All(*store) == at_barrier);
+}
+
+TEST(KeyIndexTest, FindsWhatIsThereThroughGrowthAndRemoval) {
+  // The second kind of hash puts everything into one shard.
+  for (const std::uint64_t mask : {UINT32_MAX, UINT32_MAX >> 6}) {
+    const auto hash_of = [&](std::uint32_t entry) { return Hash(BytesOf(entry)) & mask; };
+    constexpr std::uint32_t kEntries = 150'000;
+    KeyIndex index;
+    for (std::uint32_t entry = 0; entry < kEntries; ++entry) index.Add(hash_of(entry), entry);
+    for (std::uint32_t entry = 0; entry < kEntries; entry += 3) index.Remove(hash_of(entry), entry);
+    for (std::uint32_t entry = 0; entry < kEntries; ++entry)
+      ASSERT_EQ(index.Find(hash_of(entry), [&](std::uint32_t found) { return found == entry; }),
+                entry % 3 == 0 ? KeyIndex::kNoEntry : entry);
   }
 }
 

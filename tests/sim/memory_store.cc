@@ -29,8 +29,10 @@ class MemoryStore final : public KeyValueStore, public std::enable_shared_from_t
     }
   }
 
-  void Write(WriteSet& writes) override {
-    writes.ForEach([&](std::string_view key, std::optional<std::string_view> value) {
+  void Write(const std::function<void(const Writer&)>& produce) override {
+    std::string last;
+    produce([&](std::string_view key, std::optional<std::string_view> value) {
+      WEIR_CHECK(std::exchange(last, key) < key);
       value ? void(entries_[std::string(key)] = *value) : void(entries_.erase(std::string(key)));
       changed_ = true;
     });

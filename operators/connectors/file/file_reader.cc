@@ -165,7 +165,7 @@ class FileReader final : public SplitReader {
   std::unique_ptr<ByteStream> text_;
   std::shared_ptr<Decoder> decoder_;
   Buffer unread_;
-  std::size_t block_bytes_ = kFirstBlockBytes;
+  std::size_t block_bytes_ = split_.has_watermark() ? kBlockBytes : kFirstBlockBytes;
   std::optional<std::int64_t> lines_before_;
   bool starts_again_ = false;
 };

@@ -8,6 +8,7 @@
 #include "operators/formats/encoder.h"
 #include "operators/sink/sink_operator.h"
 #include "runtime/base/text.h"
+#include "runtime/data/value_codec.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/expr/program.h"
 
@@ -83,9 +84,12 @@ class FileWriter final : public SinkOperator {
         const auto full = [&] {
           return settings_.roll_bytes() > 0 && file.text_bytes + std::ssize(file.unwritten) >= settings_.roll_bytes();
         };
-        do {
-          encoder_.Append(file.unwritten, batch, rows[next++]);
-        } while (next < rows.size() && !full());
+        const std::size_t had = file.unwritten.size();
+        encoder_.Append(file.unwritten, batch, rows[next++]);
+        // The first row shows about how much room the rest will need.
+        const std::size_t expected = (file.unwritten.size() - had) * (rows.size() - next) * 9 / 8;
+        file.unwritten.reserve(file.unwritten.size() + std::min(expected, 8 * kWriteBytes));
+        while (next < rows.size() && !full()) encoder_.Append(file.unwritten, batch, rows[next++]);
         if (file.unwritten.size() >= kWriteBytes) Flush(file);
         if (full()) Close(place);
       }
@@ -107,25 +111,37 @@ class FileWriter final : public SinkOperator {
     RowErrors errors;
     const std::vector<ColumnPtr> values = partition_values_.Evaluate(batch, context().WallClock(), errors);
     std::map<std::string, Selection> rows;
-    std::string text;
+    // Neighbouring rows mostly share their partition.
+    const Column encoded = EncodeRows(values, batch.rows);
+    Selection* last = nullptr;
     for (const std::uint32_t row : RowsWithout(errors, batch.rows)) {
-      std::string partition;
-      bool fits = true;
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        text.clear();
-        values[i]->IsNull(row) ? void(text = kNullPartition) : AppendText(text, *values[i], row);
-        const std::string name = PartitionFolder(settings_.partition_names(static_cast<int>(i)), text);
-        if (name.size() > NAME_MAX)
-          errors.push_back(
-              {row, fmt::format("the partition {} is over the limit of 255 bytes for a folder's name", Quote(name))});
-        fits = fits && name.size() <= NAME_MAX;
-        partition.append(name).push_back('/');
+      if (last == nullptr || !SameBytes(encoded.GetString(row), encoded.GetString(last->back()))) {
+        const std::optional<std::string> partition = PartitionOf(values, row, errors);
+        if (!partition) continue;
+        last = &rows[*partition];
       }
-      if (fits) rows[partition].push_back(row);
+      last->push_back(row);
     }
     SortErrors(errors);
     context().Reject(context().InputSchema(), batch, errors);
     return rows;
+  }
+
+  std::optional<std::string> PartitionOf(const std::vector<ColumnPtr>& values, std::uint32_t row,
+                                         RowErrors& errors) const {
+    std::string partition;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::string text;
+      values[i]->IsNull(row) ? void(text = kNullPartition) : AppendText(text, *values[i], row);
+      const std::string name = PartitionFolder(settings_.partition_names(static_cast<int>(i)), text);
+      if (name.size() > NAME_MAX) {
+        errors.push_back(
+            {row, fmt::format("the partition {} is over the limit of 255 bytes for a folder's name", Quote(name))});
+        return std::nullopt;
+      }
+      partition.append(name).push_back('/');
+    }
+    return partition;
   }
 
   OpenFiles::iterator FileFor(const std::string& partition) {

@@ -79,9 +79,18 @@ Column DecimalKernel(const Call& call) {
                             : kOperation == Operation::kDivide    ? DivideDecimals
                             : kOperation == Operation::kRemainder ? DecimalRemainder
                                                                   : AddDecimals;
+  const Type& left = call[0].type();
+  const Type& right = call[1].type();
+  if (kOperation == Operation::kMultiply && left.scale() + right.scale() == call.result.scale() &&
+      left.precision() + right.precision() <= call.result.precision()) {
+    // Nothing is rounded, and nothing can overflow but what stands in a NULL's place.
+    return MapAll<Int128>(call, [a = call[0].Values<UInt128>(), b = call[1].Values<UInt128>()](std::size_t row) {
+      return static_cast<Int128>(a[row] * b[row]);
+    });
+  }
   return MapPresent(call, [&](std::size_t row, Column& out) {
-    const Scaled a{call[0].Get<Int128>(row), call[0].type().scale()};
-    const Scaled b{call[1].Get<Int128>(row) * (kOperation == Operation::kSubtract ? -1 : 1), call[1].type().scale()};
+    const Scaled a{call[0].Get<Int128>(row), left.scale()};
+    const Scaled b{call[1].Get<Int128>(row) * (kOperation == Operation::kSubtract ? -1 : 1), right.scale()};
     if (Divides(kOperation) && b.value == 0) return FailRow(call, row, kOperation, true);
     const std::optional<Int128> result = kCompute(a, b, call.result.scale());
     if (!result || !FitsDigits(*result, call.result.precision())) return FailRow(call, row, kOperation, false);

@@ -33,6 +33,10 @@ void AppendExact(const Call& call, std::size_t row, Scaled number, Column& out) 
   FailOverflow(call, row);
 }
 
+bool HoldsAll(const Type& decimal, const Type& other) {
+  return decimal.scale() >= other.scale() && decimal.precision() - decimal.scale() >= other.precision() - other.scale();
+}
+
 Column FromExact(const Call& call) {
   const int scale = call[0].type().scale();
   return VisitFixedWidth(call[0].type(), [&]<typename T>(T) {
@@ -44,6 +48,12 @@ Column FromExact(const Call& call) {
     }
     if (std::is_same_v<T, std::int32_t> && call.result == TypeKind::kBigInt) {
       return MapAll<std::int64_t>(call, [&](std::size_t row) { return static_cast<std::int64_t>(values[row]); });
+    }
+    if (call.result.kind() == TypeKind::kDecimal && call[0].type().IsNumeric() &&
+        HoldsAll(call.result, AsDecimal(call[0].type()))) {
+      const auto factor = static_cast<UInt128>(PowerOfTen(call.result.scale() - scale));
+      return MapAll<Int128>(
+          call, [&](std::size_t row) { return static_cast<Int128>(static_cast<Int128>(values[row]) * factor); });
     }
     return MapPresent(call, [&](std::size_t row, Column& out) {
       AppendExact(call, row, {static_cast<Int128>(values[row]), scale}, out);

@@ -76,6 +76,12 @@ Column NullIf(const Call& call) {
 
 Column Between(const Call& call) {
   return VisitComparable(call, [&]<typename T>(T, std::span<const ColumnPtr> values) {
+    if (!MayHaveNulls(call)) {
+      return MapAll<Boolean>(call, [&](std::size_t row) {
+        const T value = values[0]->Get<T>(row);
+        return Less(value, values[1]->Get<T>(row)) + Less(values[2]->Get<T>(row), value) == 0;
+      });
+    }
     Column result(call.result);
     for (std::size_t row = 0; row < call.rows; ++row) {
       const T value = values[0]->Get<T>(row);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,10 @@ constexpr std::size_t kAnyNumber = SIZE_MAX;
 using Text = std::string_view;
 using Boolean = std::uint8_t;
 
+inline bool MayHaveNulls(const Call& call) {
+  return std::ranges::any_of(call.arguments, [](const ColumnPtr& argument) { return argument->MayHaveNulls(); });
+}
+
 inline bool AnyIsNull(const Call& call, std::size_t row) {
   for (const ColumnPtr& argument : call.arguments) {
     if (argument->IsNull(row)) return true;
@@ -40,7 +45,7 @@ template <typename Result, typename Compute>
 Column MapAll(const Call& call, Compute compute) {
   Column result(call.result);
   Result* values = result.Extend<Result>(call.rows);
-  for (std::size_t row = 0; row < call.rows; ++row) values[row] = compute(row);
+  for (std::size_t row = 0, rows = call.rows; row < rows; ++row) values[row] = compute(row);
   for (const ColumnPtr& argument : call.arguments) result.MergeNulls(*argument);
   return result;
 }
@@ -50,8 +55,9 @@ template <typename Append>
 Column MapPresent(const Call& call, Append append) {
   Column result(call.result);
   result.Reserve(call.rows);
+  const bool may_be_null = MayHaveNulls(call);
   for (std::size_t row = 0; row < call.rows; ++row) {
-    if (!AnyIsNull(call, row)) append(row, result);
+    if (!may_be_null || !AnyIsNull(call, row)) append(row, result);
     if (result.size() == row) result.AppendNull();
   }
   return result;

@@ -21,8 +21,12 @@ Overload ResolveConnective(const Signature& signature) {
     Boolean* values = result.Extend<Boolean>(call.rows);
     std::fill_n(values, call.rows, 1 - kDecisive);
     for (const ColumnPtr& argument : call.arguments) {
-      for (std::size_t row = 0; row < call.rows; ++row)
-        values[row] = Holds(*argument, row, kDecisive) ? kDecisive : values[row];
+      const Boolean* own = argument->Values<Boolean>();
+      const bool may_be_null = argument->MayHaveNulls();
+      for (std::size_t row = 0, rows = call.rows; row < rows; ++row) {
+        const Boolean value = may_be_null && argument->IsNull(row) ? 1 - kDecisive : own[row];
+        values[row] = kDecisive == 0 ? values[row] & value : values[row] | value;
+      }
     }
     for (const ColumnPtr& argument : call.arguments) {
       for (std::size_t row = 0; argument->MayHaveNulls() && row < call.rows; ++row) {
@@ -61,19 +65,27 @@ Overload ResolveTruthTest(const Signature& signature) {
           TestKernel([](const Column& column, std::size_t row) { return Holds(column, row, kValue); })};
 }
 
-// Takes each row from the argument that `choose` names, a run of rows at a time.
-template <typename Choose>
-Kernel ChoiceKernel(Choose choose) {
-  return [choose](const Call& call) {
-    Column result(call.result);
-    result.Reserve(call.rows);
-    for (std::size_t first = 0, end = 0; first < call.rows; first = end) {
-      const std::size_t chosen = choose(call, first);
-      for (end = first + 1; end < call.rows && choose(call, end) == chosen;) ++end;
-      result.AppendRange(call[chosen], first, end - first);
+// Takes each row from the argument that `kChoose` names.
+template <std::size_t (*kChoose)(const Call&, std::size_t)>
+Column ChoiceKernel(const Call& call) {
+  Column result(call.result);
+  result.Reserve(call.rows);
+  const auto take_each = [&](auto append) {
+    for (std::size_t row = 0; row < call.rows; ++row) {
+      const Column& chosen = call[kChoose(call, row)];
+      chosen.IsNull(row) ? result.AppendNull() : append(chosen, row);
     }
-    return result;
   };
+  if (call.result.IsNested()) {
+    take_each([&](const Column& from, std::size_t row) { result.AppendRange(from, row, 1); });
+  } else if (call.result.IsVariableWidth()) {
+    take_each([&](const Column& from, std::size_t row) { result.AppendFromBuffer(from.GetString(row)); });
+  } else {
+    VisitFixedWidth(call.result, [&]<typename T>(T) {
+      take_each([&](const Column& from, std::size_t row) { result.Append(from.Get<T>(row)); });
+    });
+  }
+  return result;
 }
 
 std::size_t ChooseBranch(const Call& call, std::size_t row) {
@@ -95,7 +107,7 @@ Overload ResolveCase(const Signature& signature) {
     const std::size_t chosen = ChooseBranch(call, row);
     return index == chosen || (index < chosen && index % 2 == 0);
   };
-  return {signature.Match(parameters), result, ChoiceKernel(ChooseBranch), needs};
+  return {signature.Match(parameters), result, ChoiceKernel<ChooseBranch>, needs};
 }
 
 std::size_t ChooseFirstPresent(const Call& call, std::size_t row) {
@@ -107,7 +119,7 @@ std::size_t ChooseFirstPresent(const Call& call, std::size_t row) {
 Overload ResolveCoalesce(const Signature& signature) {
   signature.RequireCount(1, kAnyNumber);
   const Type common = signature.Common();
-  return {std::vector(signature.types.size(), common), common, ChoiceKernel(ChooseFirstPresent),
+  return {std::vector(signature.types.size(), common), common, ChoiceKernel<ChooseFirstPresent>,
           [](const Call& call, std::size_t index, std::size_t row) { return index <= ChooseFirstPresent(call, row); }};
 }
 

@@ -1,5 +1,6 @@
 #include <re2/re2.h>
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 
 #include "runtime/base/text.h"
@@ -9,6 +10,7 @@ namespace weir {
 namespace {
 
 using Pattern = std::shared_ptr<const RE2>;
+using Groups = boost::container::small_vector<re2::StringPiece, 8>;
 
 re2::StringPiece Piece(Text text) { return {text.data(), text.size()}; }
 
@@ -67,7 +69,7 @@ Overload ResolveLike(const Signature& signature) {
 // Calls `visit(groups)` for each match, while it returns true.
 template <typename Visitor>
 void ForEachMatch(Text text, const RE2& pattern, Visitor visit) {
-  std::vector<re2::StringPiece> groups(pattern.NumberOfCapturingGroups() + 1);
+  Groups groups(pattern.NumberOfCapturingGroups() + 1);
   if (text.empty()) text = "";  // RE2 marks a group that took no part by a null pointer.
   for (std::size_t at = 0; at <= text.size();) {
     if (!pattern.Match(Piece(text), at, text.size(), RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size())) ||
@@ -81,7 +83,7 @@ void ForEachMatch(Text text, const RE2& pattern, Visitor visit) {
   }
 }
 
-void AppendGroup(const Call& call, std::size_t row, const std::vector<re2::StringPiece>& groups, Column& out) {
+void AppendGroup(const Call& call, std::size_t row, const Groups& groups, Column& out) {
   const std::int64_t index = call.arguments.size() > 2 ? call[2].Get<std::int64_t>(row) : 0;
   if (index < 0 || index >= std::ssize(groups) || groups[index].data() == nullptr) return out.AppendNull();
   out.Append(Text(groups[index].data(), groups[index].size()));

@@ -13,7 +13,13 @@ namespace {
 
 // Lengths and positions count characters, not bytes.
 bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
-std::int64_t Length(Text text) { return std::ranges::count_if(text, StartsCharacter); }
+std::int64_t Length(Text text) {
+  return IsAscii(text) ? std::ssize(text) : std::ranges::count_if(text, StartsCharacter);
+}
+
+std::size_t Find(Text text, Text part, std::size_t from = 0) {
+  return part.size() == 1 ? text.find(part[0], from) : text.find(part, from);
+}
 
 Text FirstCharacters(Text text, std::int64_t count) {
   std::size_t end = 0;
@@ -44,7 +50,13 @@ bool FitsOrFail(const Call& call, std::size_t row, std::int64_t bytes) {
 }
 
 template <bool kUpper>
-void ChangeCase(const Call& call, std::size_t row, Column& out) {
+char ChangeAsciiCase(char c) {
+  const bool changes = static_cast<unsigned char>(c - (kUpper ? 'a' : 'A')) < 26;
+  return static_cast<char>(c ^ (changes ? 0x20 : 0));
+}
+
+template <bool kUpper>
+void AppendInCase(const Call& call, std::size_t row, Column& out) {
   thread_local std::string changed;
   changed.clear();
   for (Text text = call[0].GetString(row); !text.empty();) {
@@ -57,11 +69,24 @@ void ChangeCase(const Call& call, std::size_t row, Column& out) {
           utf8proc_encode_char(kUpper ? utf8proc_toupper(point) : utf8proc_tolower(point), bytes.data());
       changed.append(reinterpret_cast<const char*>(bytes.data()), written);
     } else {
-      changed.push_back(!IsLetter(text[0]) ? text[0] : static_cast<char>(kUpper ? text[0] & ~0x20 : text[0] | 0x20));
+      changed.push_back(ChangeAsciiCase<kUpper>(text[0]));
     }
     text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
   }
   out.Append(changed);
+}
+
+template <bool kUpper>
+Overload ResolveChangeCase(const Signature& signature) {
+  return {signature.Match({TypeKind::kString}), TypeKind::kString, [](const Call& call) {
+            const Text all = call[0].bytes();
+            if (!IsAscii(all))
+              return MapPresent(call, [&](std::size_t row, Column& out) { AppendInCase<kUpper>(call, row, out); });
+            Column result = call[0];
+            if (!all.empty())
+              std::ranges::transform(all, result.EndOfString(call.rows - 1) - all.size(), ChangeAsciiCase<kUpper>);
+            return result;
+          }};
 }
 
 template <bool kLeft, bool kRight>
@@ -111,10 +136,16 @@ void Replace(const Call& call, std::size_t row, Column& out) {
   const Text from = call[1].GetString(row);
   const Text to = call[2].GetString(row);
   if (from.empty()) return out.Append(text);
-  std::int64_t bytes = std::ssize(text);
-  for (std::size_t at = text.find(from); at != Text::npos; at = text.find(from, at + from.size()))
-    bytes += std::ssize(to) - std::ssize(from);
-  if (FitsOrFail(call, row, bytes)) out.Append(ReplaceAll(text, from, to));
+  thread_local Buffer replaced;
+  replaced.Truncate(0);
+  std::size_t copied = 0;
+  for (std::size_t at = 0; (at = Find(text, from, copied)) != Text::npos; copied = at + from.size()) {
+    replaced.Append(text.substr(copied, at - copied));
+    replaced.Append(to);
+    if (std::ssize(replaced) > kMaxTextBytes) break;
+  }
+  replaced.Append(text.substr(copied));
+  if (FitsOrFail(call, row, std::ssize(replaced))) out.AppendFromBuffer(replaced.view());
 }
 
 void Reverse(const Call& call, std::size_t row, Column& out) {
@@ -135,7 +166,7 @@ void Locate(const Call& call, std::size_t row, Column& out) {
 template <typename Take>
 void ForEachPiece(Text text, Text separator, Take take) {
   while (true) {
-    const std::size_t end = separator.empty() ? FirstCharacters(text, 1).size() : text.find(separator);
+    const std::size_t end = separator.empty() ? FirstCharacters(text, 1).size() : Find(text, separator);
     if (!take(text.substr(0, end)) || end >= text.size()) return;
     text.remove_prefix(end + separator.size());
   }
@@ -152,7 +183,7 @@ void Split(const Call& call, std::size_t row, Column& out) {
 void SplitIndex(const Call& call, std::size_t row, Column& out) {
   std::int64_t to_skip = NumberAt(call, 2, row);
   ForEachPiece(call[0].GetString(row), call[1].GetString(row), [&](Text piece) {
-    if (to_skip == 0) out.Append(piece);
+    if (to_skip == 0) out.AppendFromBuffer(piece);
     return to_skip-- > 0;
   });
 }
@@ -208,8 +239,8 @@ void AddStringFunctions(FunctionTable& table) {
   const Type number = TypeKind::kBigInt;
   table.Define("concat(a, b, ...)", "Joins texts. NULL if any is.", {"||"}) = Joiner(Concat);
   table.Define("concat_ws(separator, a, ...)", "Joins those that are not NULL.") = Joiner(ConcatWithSeparator);
-  table.Define("upper(s)", "In upper case.") = RowFunction({text}, 0, text, ChangeCase<true>);
-  table.Define("lower(s)", "In lower case.") = RowFunction({text}, 0, text, ChangeCase<false>);
+  table.Define("upper(s)", "In upper case.") = ResolveChangeCase<true>;
+  table.Define("lower(s)", "In lower case.") = ResolveChangeCase<false>;
   table.Define(
       "trim(s[, characters])",
       "Without spaces, or those characters, at its ends. Also `trim([BOTH, LEADING or TRAILING] characters FROM s)`.") =

@@ -66,11 +66,21 @@ Overload ResolveDateFormat(const Signature& signature) {
   const DatePattern pattern(signature.ConstantText(1, "its pattern"));
   const TimeZone zone = TimeZone::Named(parameters.size() > 2 ? signature.ConstantText(2, "its time zone") : "");
   return {parameters, kText, [=](const Call& call) {
+            // Neighbouring rows mostly have the same text.
+            const Micros resolution = pattern.Resolution();
+            Micros start = kEndOfTime;
+            Buffer last;
             std::string text;
             return MapPresent(call, [&](std::size_t row, Column& out) {
-              text.clear();
-              pattern.Append(text, zone.ToLocal(call[0].Get<Micros>(row)));
-              out.Append(text);
+              const Micros time = zone.IsUtc() ? call[0].Get<Micros>(row) : zone.ToLocal(call[0].Get<Micros>(row));
+              if (time < start || time - start >= resolution) {
+                start = FloorTo(time, resolution);
+                text.clear();
+                pattern.Append(text, time);
+                last.Truncate(0);
+                last.Append(text);
+              }
+              out.AppendFromBuffer(last.view());
             });
           }};
 }
