@@ -14,11 +14,14 @@ WORKLOADS = {
     "window": throughput.keyed_window,
     "latency": paced.latency,
     "checkpoints": throughput.checkpoints,
+    "pauses": paced.pauses,
     "spilling": throughput.spilling,
     "hot-key": throughput.hot_key,
     "files": throughput.file_sizes,
     "growth": throughput.growth,
     "cluster": paced.cluster_costs,
+    "simulated": paced.simulated_costs,
+    "kernels": throughput.kernels,
 }
 
 

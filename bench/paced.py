@@ -1,4 +1,4 @@
-"""The workloads that go by the clock: latency, and what a cluster costs."""
+"""The workloads that go by the clock: latency, pauses, and what a cluster costs."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 import duck
 import flink_peer
 import weir_runs
-from measure import process_megabytes
+from measure import BUILD, measure, process_megabytes
 from report import Section
 from throughput import Bench
 
@@ -36,6 +36,21 @@ sinks:
   out: {from: counts, connector: blackhole}
 """
 WATCHED_SECONDS = 4
+# The rows of each task are in files of their own.
+PAUSES_JOB = """
+checkpoint: {interval: "${INTERVAL}"}
+sources:
+  rows: {connector: datagen, rate: 200000, rows: 4400000, splits: 2, schema: {id: bigint}, fields: {id: {sequence: 0}}}
+operators:
+  keys:
+    from: rows
+    select:
+      key: sha512('a' || cast(id as string)) || sha512('b' || cast(id as string))
+  once: {from: keys, deduplicate: {key: key, keep: forever}}
+  passed: {from: once, select: {passed: now()}}
+sinks:
+  out: {from: passed, connector: file, path: out}
+"""
 
 
 def weir_latency() -> list[float]:
@@ -61,6 +76,29 @@ def latency(bench: Bench) -> Section:
                   *[[name, *(f"{wait:.2f}" for wait in own)] for name, own in waits.items()])
     if bench.with_flink:
         section.at_most("p99 over Flink's at 1 ms", waits["Weir"][1] / waits["Flink, buffers sent after 1 ms"][1], 0.5)
+    return section
+
+
+def pauses_of(interval: str, memory: str) -> tuple[float, float]:
+    """The MB that were stored, and the most milliseconds between two rows that left one task."""
+    with weir_runs.scratch_folder() as scratch:
+        (scratch / "job.yaml").write_text(PAUSES_JOB)
+        weir_runs.run_file(scratch / "job.yaml", f"--set=INTERVAL={interval}", "--memory", memory)
+        tasks = [duck.read_json(scratch / "out" / f"part-*-{task:03}-*", {"passed": "TIMESTAMP"}) for task in (0, 1)]
+        longest = [json.loads(duck.execute(f"""
+            SELECT max(gap)::DOUBLE / 1000 AS ms FROM (
+              SELECT epoch_us(passed) - lag(epoch_us(passed)) OVER (ORDER BY passed) AS gap
+              FROM (SELECT DISTINCT passed FROM {rows}))""").output)[0]["ms"] for rows in tasks]
+        return weir_runs.stored_megabytes(scratch), max(longest)
+
+
+def pauses(_: Bench) -> Section:
+    runs = {"the default memory": pauses_of("1s", "512MB"), "all state in memory": pauses_of("1s", "4GB"),
+            "the same, and no checkpoint until the end": pauses_of("1h", "4GB")}
+    section = Section()
+    section.table(["", "MB stored", "a task's longest pause, in ms"],
+                  *[[name, f"{stored:,.0f}", f"{pause:.0f}"] for name, (stored, pause) in runs.items()])
+    section.at_most("the longest pause with checkpoints", max(pause for _, pause in list(runs.values())[:2]), 50)
     return section
 
 
@@ -100,4 +138,15 @@ def cluster_costs(_: Bench) -> Section:
         supervisor = int(Path(f"/proc/{pids[0]}/stat").read_text().split()[3])
         idle = sum(map(shared_megabytes, [supervisor, *pids]))
     section.at_most("MB of an idle cluster with two workers, with shared pages counted once", idle, 60)
+    return section
+
+
+def simulated_costs(_: Bench) -> Section:
+    costs = {count: json.loads(measure(BUILD / "bin" / "many_workers", count).output) for count in (32, 100, 320, 1000)}
+    section = Section()
+    section.table(["workers", "a worker's events a second", "its MB", "its share of a core",
+                   "the coordinator's events a second", "its share of a core", "its ms to start the job"],
+                  *[[f"{count:,}", f"{cost['worker_events']:,.0f}", f"{cost['worker_megabytes']:.1f}",
+                     f"{cost['worker_seconds']:.1%}", f"{cost['coordinator_events']:,.0f}",
+                     f"{cost['coordinator_seconds']:.1%}", f"{cost['start_ms']:,.0f}"] for count, cost in costs.items()])
     return section

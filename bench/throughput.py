@@ -12,7 +12,7 @@ import duck
 import flink_peer
 import weir_runs
 from measure import BUILD, CORES, Run, in_turns, measure
-from queries import WEIR, Query, generate, highest_bids, nexmark, window
+from queries import Query, generate, highest_bids, nexmark, window
 from report import Section, ratio_chart
 
 FLINK_NAMES = {"hashmap": "Flink, heap", "rocksdb": "Flink, RocksDB"}
@@ -104,8 +104,7 @@ def keyed_window(bench: Bench) -> Section:
 def stored_megabytes(query: Query, data: Path) -> float:
     with weir_runs.scratch_folder() as scratch:
         weir_runs.run_in(scratch, query, data)
-        state = json.loads(measure(WEIR, "state", "inspect", scratch / "state" / "jobs" / "job", "--json").output)
-        return float(sum(node["bytes"] for node in state["nodes"])) / 2**20
+        return weir_runs.stored_megabytes(scratch)
 
 
 def checkpoints(bench: Bench) -> Section:
@@ -166,4 +165,12 @@ def growth(bench: Bench) -> Section:
     section = bench.section()
     section.table(["", "seconds", "peak MB"], *[[name, f"{run.seconds:.2f}", f"{run.megabytes:,.0f}"]
                                                 for name, run in zip(jobs, bench.weir(*jobs.values()))])
+    return section
+
+
+def kernels(_: Bench) -> Section:
+    found = json.loads(measure(BUILD / "bin" / "kernels", "--benchmark_format=json").output)["benchmarks"]
+    section = Section()
+    section.table(["", "nanoseconds a row"], *[[f"`{kernel['name'].partition('/iterations')[0]}`",
+                                                f"{1e9 / kernel['items_per_second']:.1f}"] for kernel in found])
     return section

@@ -41,6 +41,12 @@ def check(query: Query, data: Path, *flags: object) -> int:
         return duck.check(query, data, scratch / query.name)
 
 
+def stored_megabytes(scratch: Path) -> float:
+    """Of the last checkpoint of the job that ran there."""
+    state = json.loads(measure(WEIR, "state", "inspect", scratch / "state" / "jobs" / "job", "--json").output)
+    return float(sum(node["bytes"] for node in state["nodes"])) / 2**20
+
+
 @dataclass
 class Cluster:
     scratch: Path

@@ -151,7 +151,8 @@ bool FakeWorld::RunUntil(const std::function<bool()>& done, Duration limit) {
     Note(now_.time_since_epoch().count());
     Process& process = *next.mapped().process;
     if (process.alive_)
-      process.paused_ ? process.held_.push_back(std::move(next.mapped().action)) : next.mapped().action();
+      process.paused_ ? process.held_.push_back(std::move(next.mapped().action))
+                      : runner_(process, next.mapped().action);
   }
   return true;
 }

@@ -67,6 +67,10 @@ class FakeWorld {
   /// The least time that work on the blocking lane takes.
   void SetDiskDelay(Duration delay) { disk_delay_ = delay; }
 
+  /// Every event is then run through `runner`, which can measure it.
+  using Runner = std::function<void(const Process&, const Action& event)>;
+  void SetRunner(Runner runner) { runner_ = std::move(runner); }
+
  private:
   struct Event {
     std::shared_ptr<Process> process;
@@ -83,6 +87,7 @@ class FakeWorld {
 
   std::mt19937_64 random_;
   Instant now_{Duration(kHour)};
+  Runner runner_ = [](const Process&, const Action& event) { event(); };
   Duration disk_delay_{};
   std::uint64_t trace_ = 0;
   std::multimap<Instant, Event> events_;
