@@ -31,7 +31,7 @@ void AddToBag(std::string& bag, const BagItem& item) {
   start[0] = static_cast<char>(item.tag);
   char* end = PutVarint(PutVarint(&start[1], static_cast<std::uint64_t>(item.count)), item.bytes.size());
   const bool is_short = std::ssize(item.bytes) <= start.data() + start.size() - end;
-  if (is_short) end = std::ranges::copy(item.bytes, end).out;
+  if (is_short) end = CopyBytes(item.bytes, end);
   bag.append(start.data(), end - start.data());
   if (!is_short) bag.append(item.bytes);
 }

@@ -33,6 +33,9 @@ std::string_view BytesOf(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+/// Returns the end of the copy. GCC 12's std::ranges::copy would go byte by byte.
+inline char* CopyBytes(std::string_view from, char* to) { return to + from.copy(to, from.size()); }
+
 /// As `a == b`, but without a call for the sizes that keys mostly have.
 inline bool SameBytes(std::string_view a, std::string_view b) {
   const std::size_t size = a.size();

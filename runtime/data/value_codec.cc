@@ -130,7 +130,7 @@ class ColumnEncoder {
   // Writes the values from the `first` on, one at each of `places`, which move past them.
   void Write(std::size_t first, std::span<char*> places) const {
     if (unusual_) {
-      for (char*& place : places) place = std::ranges::copy(unusual_->GetString(first++), place).out;
+      for (char*& place : places) place = CopyBytes(unusual_->GetString(first++), place);
     } else if (column_.type().Width() > 0) {
       VisitFixedWidth(column_.type(), [&]<typename T>(T) {
         WriteEach(first, places, [values = column_.Values<T>()](std::uint32_t row, char* to) {
@@ -140,7 +140,7 @@ class ColumnEncoder {
       });
     } else {
       WriteEach(first, places, [&](std::uint32_t row, char* to) {
-        to = std::ranges::copy(column_.GetString(row), to).out;
+        to = CopyBytes(column_.GetString(row), to);
         Store(to, std::uint16_t{0});
         return to + 2;
       });

@@ -40,6 +40,18 @@ class StatePage {
     return {fixed_.data() + index * fixed_bytes_, tails_.empty() ? nullptr : &tails_[index]};
   }
 
+  /// The second needs what the first fetches.
+  [[gnu::always_inline]] void PrefetchPlaces(std::size_t index) const {
+    __builtin_prefetch(&fixed_);
+    __builtin_prefetch(&key_bytes_);
+    __builtin_prefetch(&keys_[index]);
+  }
+  [[gnu::always_inline]] void PrefetchEntry(std::size_t index) const {
+    __builtin_prefetch(Key(index).data());
+    __builtin_prefetch(fixed_.data() + index * fixed_bytes_);
+    if (!tails_.empty()) __builtin_prefetch(&tails_[index]);
+  }
+
   /// What it takes, without the tails' own bytes.
   std::size_t ByteSize() const {
     return sizeof(StatePage) + key_bytes_.capacity() + fixed_.size() + tails_.size() * sizeof(std::string);

@@ -8,9 +8,9 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kCursorBytes = 8 << 20;
-constexpr std::size_t kPrefetchRows = 12;
-// A smaller index is in the processor's cache.
-constexpr std::size_t kPrefetchedEntries = 8 << 10;
+constexpr std::size_t kPrefetchRows = 64;
+// A smaller table is in the processor's cache.
+constexpr std::size_t kPrefetchedEntries = 16 << 10;
 constexpr PageMask kAllEntries = ~PageMask{0};
 
 }  // namespace
@@ -23,17 +23,31 @@ inline bool StateTable::MayBeStored(std::uint64_t hash) const {
   return groups_evicted_[KeyGroupOf(hash)] && (groups_unfiltered_[KeyGroupOf(hash)] || evicted_keys_.MayHave(hash));
 }
 
+// A lookup goes through four places in memory, each known only from the one before. So all rows take each step
+// together.
+[[gnu::always_inline]] inline void StateTable::Prefetch(const Keys& keys, Rows rows) const {
+  for (const std::uint32_t row : rows) {
+    index_.Prefetch(keys.hashes[row]);
+    evicted_keys_.Prefetch(keys.hashes[row]);
+  }
+  std::array<Entry, kPrefetchRows> found;
+  std::size_t count = 0;
+  for (const std::uint32_t row : rows) {
+    found[count] = index_.Find(keys.hashes[row], [](Entry) { return true; });
+    if (found[count] != kNoEntry) __builtin_prefetch(&pages_[found[count++] / kPageEntries]);
+  }
+  for (std::size_t i = 0; i < count; ++i) PageOf(found[i]).PrefetchPlaces(found[i] % kPageEntries);
+  for (std::size_t i = 0; i < count; ++i) PageOf(found[i]).PrefetchEntry(found[i] % kPageEntries);
+}
+
 // A key that has to be fetched is added first, so that it is asked for only once.
 template <bool kAdds>
 std::vector<StateTable::Entry> StateTable::Resolve(const Keys& keys, Rows rows) {
   std::vector<Entry> entries(rows.size());
   std::vector<Entry> to_fetch;
-  const std::size_t prefetched = cached() >= kPrefetchedEntries ? rows.size() : 0;
+  const bool prefetches = cached() >= kPrefetchedEntries;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + kPrefetchRows < prefetched) {
-      index_.Prefetch(keys.hashes[rows[i + kPrefetchRows]]);
-      evicted_keys_.Prefetch(keys.hashes[rows[i + kPrefetchRows]]);
-    }
+    if (prefetches && i % kPrefetchRows == 0) Prefetch(keys, rows.subspan(i, std::min(kPrefetchRows, rows.size() - i)));
     const std::uint64_t hash = keys.hashes[rows[i]];
     Entry entry = Lookup(keys[rows[i]], hash);
     if (entry == kNoEntry) {

@@ -121,6 +121,7 @@ class StateTable {
 
   Entry Lookup(std::string_view key, std::uint64_t hash) const;
   bool MayBeStored(std::uint64_t hash) const;
+  void Prefetch(const Keys& keys, Rows rows) const;
   template <bool kAdds>
   std::vector<Entry> Resolve(const Keys& keys, Rows rows);
   void Fetch(std::span<const Entry> entries);
