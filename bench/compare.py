@@ -31,14 +31,18 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--checked-events", type=int, default=1_000_000, help="on how many the answers are compared")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--flink-runs", type=int, help="as many as the others by default")
     parser.add_argument("--no-flink", action="store_true", help="Flink takes most of the time")
+    parser.add_argument("--resume", action="store_true", help="keep the results of the queries that have been run")
     parser.add_argument("--dry-run", action="store_true", help="only print the results")
     args = parser.parse_args()
     if unknown := set(args.workloads) - WORKLOADS.keys() - ANSWERS.keys():
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     queries = [name for name in args.workloads if name in ANSWERS]
-    bench = throughput.Bench(args.events, args.checked_events, args.runs, not args.no_flink, queries or list(ANSWERS))
+    flink_runs = 0 if args.no_flink else args.flink_runs or args.runs
+    bench = throughput.Bench(args.events, args.checked_events, args.runs, flink_runs, queries or list(ANSWERS),
+                             args.resume)
     for name, workload in WORKLOADS.items():
         if args.workloads and name not in args.workloads and not (name == "nexmark" and queries):
             continue

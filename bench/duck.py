@@ -7,7 +7,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from measure import CORES, ROOT, Run, measure
+from measure import CORES, ROOT, Run, measure, warm
 from queries import SHARES, TABLES, Query
 
 
@@ -41,6 +41,7 @@ def views(data: Path) -> list[str]:
 
 def run(query: Query, data: Path) -> Run:
     """Its results are counted, so that it computes them all and prints none, as a blackhole does."""
+    warm(data)
     return execute(*views(data), "CREATE TABLE ours (extra STRING, place BIGINT)",
                    f"SELECT count(COLUMNS(*)) FROM ({query.answer.split(';')[-1]})")
 

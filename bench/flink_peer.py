@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import duck
-from measure import BUILD, LONG_RUN_SECONDS, ROOT, Run, measure, median_of
+from measure import BUILD, LONG_RUN_SECONDS, ROOT, Run, measure, median_of, warm
 from queries import TABLES, Query
 
 HOME = BUILD / "flink"
@@ -69,6 +69,7 @@ def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
             script = (TABLES + sql).replace("'${DATA}", duck.sql_text(source)[:-1])
             (scratch / name).write_text(script.replace("'${OUT}'", duck.sql_text(target)))
         settings = {"state.backend.type": backend} | (MINI_BATCH if query.name in REVISING else {})
+        warm(data)
         whole = java("TimeSql", [scratch / "checked", scratch / "timed", runs, LONG_RUN_SECONDS], scratch, settings)
         if query.name not in CANNOT_CHECK:
             duck.check(checked, sample, output)

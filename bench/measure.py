@@ -67,6 +67,15 @@ def measure(*command: object) -> Run:
         return Run(seconds, usage.ru_utime + usage.ru_stime, max(sum(peaks.values()), largest), output.read())
 
 
+def warm(folder: Path) -> None:
+    """Reads its files into the page cache, which a virtual machine may empty at any time."""
+    piece = bytearray(1 << 20)
+    for path in folder.glob("*/part-*"):
+        with open(path, "rb", buffering=0) as file:
+            while file.readinto(piece):
+                pass
+
+
 def median_of(runs: list[Run]) -> Run:
     """The median times, and the greatest memory."""
     return Run(statistics.median(run.seconds for run in runs), statistics.median(run.cpu_seconds for run in runs),

@@ -4,12 +4,15 @@ import json
 import os
 import statistics
 import time
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 import duck
 import flink_peer
 import weir_runs
 from measure import BUILD, measure, process_megabytes
+from queries import WEIR
 from report import Section
 from throughput import Bench
 
@@ -36,20 +39,23 @@ sinks:
   out: {from: counts, connector: blackhole}
 """
 WATCHED_SECONDS = 4
-# The rows of each task are in files of their own.
+# One task comes to hold 4,200,000 keys of 256 bytes, and says when it has passed on every twentieth.
 PAUSES_JOB = """
+parallelism: 1
 checkpoint: {interval: "${INTERVAL}"}
 sources:
-  rows: {connector: datagen, rate: 200000, rows: 4400000, splits: 2, schema: {id: bigint}, fields: {id: {sequence: 0}}}
+  rows: {connector: datagen, rate: 200000, rows: 4200000, schema: {id: bigint}, fields: {id: {sequence: 0}}}
 operators:
   keys:
     from: rows
     select:
+      id: id
       key: sha512('a' || cast(id as string)) || sha512('b' || cast(id as string))
   once: {from: keys, deduplicate: {key: key, keep: forever}}
-  passed: {from: once, select: {passed: now()}}
+  some: {from: once, filter: id % 20 = 0}
+  passed: {from: some, select: {passed: now()}}
 sinks:
-  out: {from: passed, connector: file, path: out}
+  out: {from: passed, connector: print}
 """
 
 
@@ -79,26 +85,23 @@ def latency(bench: Bench) -> Section:
     return section
 
 
-def pauses_of(interval: str, memory: str) -> tuple[float, float]:
-    """The MB that were stored, and the most milliseconds between two rows that left one task."""
+def longest_pause(interval: str, memory: str) -> float:
     with weir_runs.scratch_folder() as scratch:
         (scratch / "job.yaml").write_text(PAUSES_JOB)
-        weir_runs.run_file(scratch / "job.yaml", f"--set=INTERVAL={interval}", "--memory", memory)
-        tasks = [duck.read_json(scratch / "out" / f"part-*-{task:03}-*", {"passed": "TIMESTAMP"}) for task in (0, 1)]
-        longest = [json.loads(duck.execute(f"""
-            SELECT max(gap)::DOUBLE / 1000 AS ms FROM (
-              SELECT epoch_us(passed) - lag(epoch_us(passed)) OVER (ORDER BY passed) AS gap
-              FROM (SELECT DISTINCT passed FROM {rows}))""").output)[0]["ms"] for rows in tasks]
-        return weir_runs.stored_megabytes(scratch), max(longest)
+        printed = measure(WEIR, "run", scratch / "job.yaml", "--state-dir", scratch / "state",
+                          f"--set=INTERVAL={interval}", "--memory", memory).output
+    times = [datetime.fromisoformat(json.loads(line)["passed"]) for line in printed.splitlines()]
+    return 1000 * max(later - earlier for earlier, later in pairwise(times)).total_seconds()
 
 
-def pauses(_: Bench) -> Section:
-    runs = {"the default memory": pauses_of("1s", "512MB"), "all state in memory": pauses_of("1s", "4GB"),
-            "the same, and no checkpoint until the end": pauses_of("1h", "4GB")}
+def pauses(bench: Bench) -> Section:
+    settings = {"the default memory": ("1s", "512MB"), "all state in memory": ("1s", "4GB"),
+                "the same, and no checkpoint until the end": ("1h", "4GB")}
+    longest = {name: [longest_pause(*own) for _ in range(bench.runs)] for name, own in settings.items()}
     section = Section()
-    section.table(["", "MB stored", "a task's longest pause, in ms"],
-                  *[[name, f"{stored:,.0f}", f"{pause:.0f}"] for name, (stored, pause) in runs.items()])
-    section.at_most("the longest pause with checkpoints", max(pause for _, pause in list(runs.values())[:2]), 50)
+    section.table(["", "the longest pause of each run, in ms"],
+                  *[[name, ", ".join(f"{pause:.0f}" for pause in own)] for name, own in longest.items()])
+    section.at_most("the longest pause with checkpoints, in ms", max(map(max, list(longest.values())[:2])), 50)
     return section
 
 

@@ -12,7 +12,7 @@ import duck
 import flink_peer
 import weir_runs
 from measure import BUILD, CORES, Run, in_turns, measure
-from queries import Query, generate, highest_bids, nexmark, window
+from queries import WEIR, Query, generate, highest_bids, nexmark, window
 from report import Section, ratio_chart
 
 FLINK_NAMES = {"hashmap": "Flink, heap", "rocksdb": "Flink, RocksDB"}
@@ -25,8 +25,13 @@ class Bench:
     events: int
     checked_events: int
     runs: int
-    with_flink: bool
+    flink_runs: int
     queries: list[str]
+    resumes: bool
+
+    @property
+    def with_flink(self) -> bool:
+        return self.flink_runs > 0
 
     def weir(self, *jobs: tuple[Query, Path]) -> list[Run]:
         for query, _ in jobs:
@@ -34,7 +39,7 @@ class Bench:
         return in_turns(self.runs, *[partial(weir_runs.run, query, data) for query, data in jobs])
 
     def flink(self, query: Query, backend: str) -> Run:
-        return flink_peer.run(query, generate(self.events), generate(self.checked_events), backend, self.runs)
+        return flink_peer.run(query, generate(self.events), generate(self.checked_events), backend, self.flink_runs)
 
     def race(self, query: Query) -> dict[str, Run]:
         data = generate(self.events)
@@ -46,8 +51,18 @@ class Bench:
         print(query.name, *(f"{name} {run.seconds:.2f} s," for name, run in runs.items()), file=sys.stderr)
         return runs
 
+    def kept_race(self, name: str) -> dict[str, Run]:
+        """Of one of Nexmark's queries. It is kept, so that an hour's work need not be done in one go."""
+        kept = BUILD / "bench-results" / f"{name}-{self.events}.json"
+        if not self.resumes or not kept.exists():
+            kept.parent.mkdir(exist_ok=True)
+            kept.write_text(json.dumps({engine: [run.seconds, run.cpu_seconds, run.megabytes]
+                                        for engine, run in self.race(nexmark(name)).items()}))
+        return {engine: Run(*figures) for engine, figures in json.loads(kept.read_text()).items()}
+
     def section(self) -> Section:
-        return Section([f"Events: {self.events:,}, and {self.checked_events:,} to check answers. Runs: {self.runs}."])
+        runs = f"{self.runs}" + ("" if self.flink_runs in (0, self.runs) else f", and {self.flink_runs} of Flink")
+        return Section([f"Events: {self.events:,}, and {self.checked_events:,} to check answers. Runs: {runs}."])
 
     def rate(self, run: Run | None) -> str:
         return f"{self.events / run.seconds / 1000:,.0f}" if run else ""
@@ -65,7 +80,7 @@ def least_flink_megabytes(runs: dict[str, Run]) -> float:
 
 
 def all_of_nexmark(bench: Bench) -> Section:
-    races = {name: bench.race(nexmark(name)) for name in bench.queries}
+    races = {name: bench.kept_race(name) for name in bench.queries}
     ratios = {name: [runs[flink].seconds / runs["Weir"].seconds for flink in FLINK_NAMES.values()]
               for name, runs in races.items() if "Flink, heap" in runs}
     engines = ["Weir", *(FLINK_NAMES.values() if ratios else []), "DuckDB"]
@@ -104,11 +119,12 @@ def keyed_window(bench: Bench) -> Section:
 def stored_megabytes(query: Query, data: Path) -> float:
     with weir_runs.scratch_folder() as scratch:
         weir_runs.run_in(scratch, query, data)
-        return weir_runs.stored_megabytes(scratch)
+        state = json.loads(measure(WEIR, "state", "inspect", scratch / "state" / "jobs" / "job", "--json").output)
+        return float(sum(node["bytes"] for node in state["nodes"])) / 2**20
 
 
 def checkpoints(bench: Bench) -> Section:
-    query, data = nexmark("q9"), generate(bench.events)
+    query, data = nexmark("q19"), generate(bench.events)
     often, never = bench.weir((query, data), (query.setting("execution.checkpointing.interval", "1h"), data))
     section = bench.section_of({"a checkpoint every second": often, "only one, at the end": never})
     section.paragraphs[0] += f" The state grows to {stored_megabytes(query, data):,.0f} MB on disk."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import duck
-from measure import BUILD, CORES, Run, measure
+from measure import BUILD, CORES, Run, measure, warm
 from queries import TABLES, WEIR, Query
 
 
@@ -30,6 +30,7 @@ def run_in(scratch: Path, query: Query, data: Path, *flags: object) -> Run:
 
 
 def run(query: Query, data: Path, *flags: object) -> Run:
+    warm(data)
     with scratch_folder() as scratch:
         return run_in(scratch, query, data, *flags)
 
@@ -39,12 +40,6 @@ def check(query: Query, data: Path, *flags: object) -> int:
     with scratch_folder() as scratch:
         run_in(scratch, query.to_files(), data, *flags)
         return duck.check(query, data, scratch / query.name)
-
-
-def stored_megabytes(scratch: Path) -> float:
-    """Of the last checkpoint of the job that ran there."""
-    state = json.loads(measure(WEIR, "state", "inspect", scratch / "state" / "jobs" / "job", "--json").output)
-    return float(sum(node["bytes"] for node in state["nodes"])) / 2**20
 
 
 @dataclass

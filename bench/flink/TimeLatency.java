@@ -25,7 +25,7 @@ final class TimeLatency {
     Configuration settings = LocalCluster.settingsOf(arguments, 3);
     MiniCluster cluster = LocalCluster.start(settings);
     try {
-      StreamExecutionEnvironment job = StreamExecutionEnvironment.getExecutionEnvironment(settings);
+      StreamExecutionEnvironment job = new StreamExecutionEnvironment(settings);
       job.addSource(new Paced(1_000_000_000L / Long.parseLong(arguments[0])), Types.TUPLE(Types.INT, Types.LONG))
           .keyBy(row -> row.f0 % KEYS, Types.INT)
           .addSink(new Stopwatch());

@@ -21,7 +21,7 @@ constexpr Duration kClockTick(50 * kMillisecond);
 // A paced source that was held up makes up for at most this much.
 constexpr double kBurstSeconds = 0.1;
 // Waiting for this long spares a fast paced source from sending its rows one by one.
-constexpr Micros kShortestPause = 200;
+constexpr Micros kShortestPause = 100;
 // Whatever takes a batch takes it whole, so behind a slow sink batches must be small.
 constexpr Duration kBatchWork = kQueuedWork / 4;
 constexpr std::int64_t kLeastBatchRows = 4;

@@ -14,7 +14,8 @@ constexpr std::size_t kMaxSlices = 512;
 // No watermark calls for the results of a group, so its rows are held only this long.
 constexpr Duration kGroupDelay(50 * kMillisecond);
 
-// Over each trial it must halve the rows, or it rests.
+// Over each trial it must halve the rows, or it rests. This many bytes of bags count as one more row.
+constexpr std::size_t kBagBytesPerRow = 48;
 constexpr std::size_t kTrialRows = 100'000;
 constexpr std::size_t kRestRows = 2'000'000;
 
@@ -110,6 +111,7 @@ class Combiner final : public Operator {
           values.Append(slot.tail != nullptr ? value.append(*slot.tail) : value);
         }
         const std::size_t rows = values.size();
+        trial_partials_ += (values.bytes().size() - rows * aggregation_.layout().fixed_bytes) / kBagBytesPerRow;
         context().Emit(
             kPartialsOutput,
             {rows, {cursor.keys().encoded, Share(std::move(values))}, Repeat(TypeKind::kTimestamp, slice.key(), rows)});

@@ -188,6 +188,14 @@ void StateTable::Written(std::uint64_t flush) {
 
 std::function<void(KeyValueStore&)> StateTable::Deletion() const {
   if (!ever_stored_) return nullptr;
+  if (groups_evicted_.none()) {
+    FrozenTables deletions;
+    deletions.StartTable(family_, number_, {});
+    for (const PageState& state : pages_) {
+      if (state.stored != 0) deletions.AddPage(state.page, state.stored, 0);
+    }
+    return [deletions = std::move(deletions)](KeyValueStore& store) { deletions.WriteTo(store); };
+  }
   // Key by key: a range tombstone for each window and group would slow every read.
   return [groups = groups_used_, family = family_, number = number_](KeyValueStore& store) {
     store.Write([&](const KeyValueStore::Writer& write) {

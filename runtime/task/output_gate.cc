@@ -5,8 +5,9 @@ namespace {
 
 constexpr std::size_t kBytesPerCredit = 128;
 constexpr std::int64_t kCreditsPerMessage = 16;
-// So a task sends at most 4,000 watermarks a second, however many channels it has.
-constexpr Duration kProgressPausePerChannel(250);
+constexpr std::int64_t kCreditsPerWatermark = 2;
+// So a task sends at most 2,000 watermarks a second, however many channels it has.
+constexpr Duration kProgressPausePerChannel(500);
 // Joining batches copies them, which pays only for small ones.
 constexpr std::int64_t kCreditsWorthSending = 768;
 
@@ -49,7 +50,7 @@ std::optional<Instant> OutputGate::Flush(Instant now) {
 
 void OutputGate::SendProgress() {
   if (!progress_) return;
-  for (Channel& channel : channels_) Send(channel, *progress_, kCreditsPerMessage);
+  for (Channel& channel : channels_) Send(channel, *progress_, kCreditsPerWatermark);
   progress_.reset();
 }
 

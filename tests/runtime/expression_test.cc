@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "runtime/data/value_parser.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/expr/binder.h"
@@ -200,6 +202,43 @@ TEST(ExpressionTest, PatternsMatch) {
                 {"regexp_extract_all('to be', '\\w+', 0)", R"(["to","be"])"},
                 {"regexp_replace('ë', '', '-')", "\"-ë-\""},
                 {"regexp(s, '^Z')", "false"}});
+}
+
+// Nothing is looked for ahead of a pattern that has flags.
+TEST(ExpressionTest, LookingForAPatternsPlainTextFirstChangesNoMatch) {
+  std::mt19937 random(1);
+  const auto draw = [&](const std::vector<std::string>& pieces, std::size_t most) {
+    std::string text;
+    for (auto count = random() % most; count > 0; --count) text += pieces[random() % pieces.size()];
+    return text;
+  };
+  Column texts(TypeKind::kString);
+  Column patterns(TypeKind::kString);
+  for (int round = 0; round < 3000; ++round) {
+    const std::string pattern = draw(
+        {"a", "b", "ab", "é", "*", "?", "+", "|", "(a|^)", "(b", ")", "[a(]", "[^|]", ".", "$", "\\b", "\\.", "\\x61"},
+        7);
+    for (int row = 0; row < 10; ++row) {
+      texts.Append(draw({"a", "b", "ab", "é", ".", "ééééé"}, 12));
+      patterns.Append(pattern);
+    }
+  }
+  const Batch batch = Batch::Of({texts, patterns});
+  const auto replace = [&](const std::string& pattern) {
+    const Schema schema{{"s", TypeKind::kString}, {"p", TypeKind::kString}};
+    RowErrors errors;
+    return Program(Bind(ParseExpression("regexp_replace(s, " + pattern + ", '<$0>')"), schema).expression)
+        .Evaluate(batch, 0, errors);
+  };
+  const ColumnPtr quick = replace("p");
+  const ColumnPtr plain = replace("'(?:)' || p");
+  std::size_t matched = 0;
+  for (std::size_t row = 0; row < batch.rows; ++row) {
+    if (quick->IsNull(row)) continue;
+    ASSERT_EQ(quick->GetString(row), plain->GetString(row)) << patterns.GetString(row);
+    matched += quick->GetString(row) != texts.GetString(row) ? 1 : 0;
+  }
+  EXPECT_GT(matched, 5000);
 }
 
 TEST(ExpressionTest, TimeFunctionsUseTheCalendar) {

@@ -74,16 +74,16 @@ class Walk {
   }
 
   // Links to folders are not followed, as they can form a loop.
-  void AddAll(const fs::path& path) {
+  void AddAll(const std::string& path, bool follows_link = true) {
     if (std::optional<FileFacts> file = FileFacts::Of(path)) {
       if (files_.size() == kMaxFiles)
-        Throw(Fault::kInvalid, "{}: a source reads at most {} files", path.string(), WithCommas(kMaxFiles));
+        Throw(Fault::kInvalid, "{}: a source reads at most {} files", path, WithCommas(kMaxFiles));
       return files_.push_back(std::move(*file));
     }
+    if (std::error_code ignored; !follows_link && fs::is_symlink(path, ignored)) return;
+    const std::string folder = path.ends_with('/') ? path : path + "/";
     for (const std::string& name : NamesIn(path)) {
-      std::error_code ignored;
-      if (!IsHidden(name) && !(fs::is_symlink(path / name, ignored) && fs::is_directory(path / name, ignored)))
-        AddAll(path / name);
+      if (!IsHidden(name)) AddAll(folder + name, false);
     }
   }
 

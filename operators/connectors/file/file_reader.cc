@@ -12,12 +12,15 @@ namespace weir {
 namespace {
 
 // The first block is small, as only its first row may be wanted. The largest stays in a core's own cache.
-constexpr std::size_t kFirstBlockBytes = 16 << 10;
+constexpr std::size_t kFirstBlockBytes = 1 << 10;
+constexpr std::size_t kLeastReadBytes = 16 << 10;
 constexpr std::size_t kBlockBytes = 512 << 10;
 
 struct Settings {
   proto::Source source;
   proto::FileSource files;
+  // For a format without a header, which would make it a file's own.
+  std::shared_ptr<Decoder> decoder;
 };
 
 class FileReader final : public SplitReader {
@@ -69,6 +72,7 @@ class FileReader final : public SplitReader {
     std::size_t count = 0;
     for (std::size_t got = 1; got > 0 && count < size; count += got) got = text_->Read(into + count, size - count);
     unread_.Truncate(had + count);
+    read_to_end_ = count < size;
     return count > 0;
   }
 
@@ -100,9 +104,9 @@ class FileReader final : public SplitReader {
   }
 
   std::optional<std::size_t> ReadHeader(bool may_grow) {
-    decoder_ = MakeDecoder(settings_->source, settings_->files.format());
+    decoder_ = settings_->decoder ? settings_->decoder : MakeDecoder(settings_->source, settings_->files.format());
     while (unread_.size() <= kMaxRecordBytes) {
-      const bool more = ReadMore(std::max(kFirstBlockBytes, unread_.size()));
+      const bool more = ReadMore(std::max(kLeastReadBytes, unread_.size()));
       if (!more && !may_grow) text_->End();
       try {
         const std::optional<std::size_t> header = decoder_->ReadHeader(unread_.view(), !more && !may_grow);
@@ -116,12 +120,14 @@ class FileReader final : public SplitReader {
 
   ReadResult CutBlock(bool may_grow) {
     bool more = true;
+    read_to_end_ = false;
     if (unread_.size() < block_bytes_) more = ReadMore(block_bytes_ - unread_.size());
-    std::size_t size = decoder_->WholeRecords(unread_.view());
+    std::size_t size = decoder_->WholeRecords(unread_.view().substr(0, block_bytes_));
+    if (size == 0) size = decoder_->WholeRecords(unread_.view());
     // The record is longer than a block, or than what is there.
     while (size == 0 && more) {
       if (unread_.size() > kMaxRecordBytes + 1) FailTooLong();
-      more = ReadMore(std::min(std::max(unread_.size(), kFirstBlockBytes), kMaxRecordBytes + 2 - unread_.size()));
+      more = ReadMore(std::min(std::max(unread_.size(), kLeastReadBytes), kMaxRecordBytes + 2 - unread_.size()));
       size = decoder_->WholeRecords(unread_.view());
     }
     if (size == 0) {
@@ -130,7 +136,9 @@ class FileReader final : public SplitReader {
       size = unread_.size();
       if (size == 0) return {.ended = true};
     }
-    block_bytes_ = std::min(block_bytes_ * 4, kBlockBytes);
+    const bool ends = read_to_end_ && !may_grow && size == unread_.size();
+    if (ends) text_->End();
+    block_bytes_ = std::min(block_bytes_ * 32, kBlockBytes);
     auto text = std::make_shared<Buffer>(TakeFromUnread(size));
     std::fill_n(text->Extend(kTextPadding), kTextPadding, ' ');
     text->Truncate(size);
@@ -142,7 +150,8 @@ class FileReader final : public SplitReader {
       return records;
     };
     return {Block{decode, position_.SerializeAsString(), std::exchange(lines_before_, std::nullopt),
-                  std::exchange(starts_again_, false)}};
+                  std::exchange(starts_again_, false)},
+            ends};
   }
 
   // Lines are counted as blocks are decoded, so this one's number has to be found the long way.
@@ -168,13 +177,15 @@ class FileReader final : public SplitReader {
   std::size_t block_bytes_ = split_.has_watermark() ? kBlockBytes : kFirstBlockBytes;
   std::optional<std::int64_t> lines_before_;
   bool starts_again_ = false;
+  bool read_to_end_ = false;
 };
 
 }  // namespace
 
 ReaderFactory ConnectFileReaders(const proto::Source& source) {
-  const auto settings =
-      std::make_shared<const Settings>(Settings{source, Unpack<proto::FileSource>(source.connector())});
+  const auto settings = std::make_shared<Settings>(Settings{source, Unpack<proto::FileSource>(source.connector())});
+  if (settings->files.format().kind() == proto::Format::JSON)
+    settings->decoder = MakeDecoder(source, settings->files.format());
   return [settings](const proto::Split& split) { return std::make_unique<FileReader>(settings, split); };
 }
 

@@ -5,11 +5,18 @@
 
 #include "runtime/base/text.h"
 #include "runtime/expr/functions/kernels.h"
+#include "runtime/expr/functions/required_text.h"
 
 namespace weir {
 namespace {
 
-using Pattern = std::shared_ptr<const RE2>;
+struct Compiled : RE2 {
+  using RE2::RE2;
+
+  RequiredText required{ok() ? Text(pattern()) : Text()};
+};
+
+using Pattern = std::shared_ptr<const Compiled>;
 using Groups = boost::container::small_vector<re2::StringPiece, 8>;
 
 re2::StringPiece Piece(Text text) { return {text.data(), text.size()}; }
@@ -17,7 +24,7 @@ re2::StringPiece Piece(Text text) { return {text.data(), text.size()}; }
 Pattern Compile(Text pattern) {
   RE2::Options options;
   options.set_log_errors(false);
-  auto compiled = std::make_shared<const RE2>(Piece(pattern), options);
+  auto compiled = std::make_shared<const Compiled>(Piece(pattern), options);
   if (!compiled->ok()) Throw(Fault::kInvalid, "cannot use the pattern {}: {}", Quote(pattern), compiled->error());
   return compiled;
 }
@@ -61,17 +68,17 @@ Overload ResolveLike(const Signature& signature) {
   if (parameters.size() > 2 && escape.size() != 1) Throw(Fault::kInvalid, "needs one ASCII character as its escape");
   return PatternFunction(
       signature, parameters, TypeKind::kBoolean, [escape](Text like) { return CompileLike(like, escape); },
-      [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+      [](const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
         out.Append<Boolean>(RE2::FullMatch(Piece(call[0].GetString(row)), pattern));
       });
 }
 
 // Calls `visit(groups)` for each match, while it returns true.
 template <typename Visitor>
-void ForEachMatch(Text text, const RE2& pattern, Visitor visit) {
+void ForEachMatch(Text text, const Compiled& pattern, Visitor visit) {
   Groups groups(pattern.NumberOfCapturingGroups() + 1);
   if (text.empty()) text = "";  // RE2 marks a group that took no part by a null pointer.
-  for (std::size_t at = 0; at <= text.size();) {
+  for (std::size_t at = 0; at <= text.size() && (at = pattern.required.FirstStartIn(text, at)) != Text::npos;) {
     if (!pattern.Match(Piece(text), at, text.size(), RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size())) ||
         !visit(groups))
       return;
@@ -89,14 +96,14 @@ void AppendGroup(const Call& call, std::size_t row, const Groups& groups, Column
   out.Append(Text(groups[index].data(), groups[index].size()));
 }
 
-void Extract(const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+void Extract(const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
   ForEachMatch(call[0].GetString(row), pattern, [&](const auto& groups) {
     AppendGroup(call, row, groups, out);
     return false;
   });
 }
 
-void ExtractAll(const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+void ExtractAll(const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
   ForEachMatch(call[0].GetString(row), pattern, [&](const auto& groups) {
     AppendGroup(call, row, groups, out.child(0));
     return true;
@@ -105,7 +112,7 @@ void ExtractAll(const Call& call, std::size_t row, const RE2& pattern, Column& o
 }
 
 // In the replacement, $1 is the first group, and a backslash makes the next character plain.
-void Replace(const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+void Replace(const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
   const Text text = call[0].GetString(row).empty() ? "" : call[0].GetString(row);
   const Text replacement = call[2].GetString(row);
   std::string result;
@@ -142,15 +149,17 @@ void AddPatternFunctions(FunctionTable& table) {
   const Type text = TypeKind::kString;
   table["like"] = ResolveLike;
   table.Define("regexp(s, pattern)", "Whether the pattern is found.") = Regexp(
-      {text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
-        out.Append<Boolean>(RE2::PartialMatch(Piece(call[0].GetString(row)), pattern));
+      {text, text}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
+        const Text own = call[0].GetString(row);
+        out.Append<Boolean>(pattern.required.FirstStartIn(own, 0) != Text::npos &&
+                            RE2::PartialMatch(Piece(own), pattern));
       });
   table.Define("regexp_extract(s, pattern[, group])", "The first match, or a group of it.") =
       Regexp({text, text, TypeKind::kBigInt}, 1, text, Extract);
   table.Define("regexp_extract_all(s, pattern, group)", "An array with that group of each match.") =
       Regexp({text, text, TypeKind::kBigInt}, 0, Type::Array(text), ExtractAll);
-  table.Define("regexp_count(s, pattern)", "How often the pattern is found.") =
-      Regexp({text, text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, const RE2& pattern, Column& out) {
+  table.Define("regexp_count(s, pattern)", "How often the pattern is found.") = Regexp(
+      {text, text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, const Compiled& pattern, Column& out) {
         std::int32_t count = 0;
         ForEachMatch(call[0].GetString(row), pattern, [&](const auto&) { return ++count < INT32_MAX; });
         out.Append(count);
