@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "operators/join/join_pairs.h"
+#include "operators/join/row_lists.h"
 #include "operators/registry.h"
 #include "operators/rows/rows_operator.h"
 
@@ -104,6 +105,8 @@ class HashJoin final : public RowsOperator {
     return true;
   }
 
+  RowLists ListsOf(std::size_t side) const { return {table(side), *parts_[side]}; }
+
   bool CountsMatches(std::size_t side) const {
     return !lookup_ && (KeepsUnmatched(settings_.type(), side) || (side == 0 && settings_.type() == Join::SEMI));
   }
@@ -116,9 +119,9 @@ class HashJoin final : public RowsOperator {
   Candidates FindCandidates() {
     Arrival& arrival = *arrival_;
     const std::size_t other = 1 - arrival.side;
-    StateTable& lists = table(other);
+    RowLists lists = ListsOf(other);
     Candidates found{.rows = RowRange(arrival.next, std::min(arrival.rows.rows - arrival.next, rows_per_step_))};
-    const std::vector<StateTable::Entry> entries = lists.Find(arrival.keys, found.rows);
+    const std::vector<StateTable::Entry> entries = table(other).Find(arrival.keys, found.rows);
     const bool all_keyed = pairs_.HasNoNullKeys(arrival.side, arrival.rows);
     const bool edits = CountsMatches(other);
     RowDecoder decoder(codec(other));
@@ -133,7 +136,7 @@ class HashJoin final : public RowsOperator {
       auto& [first, end] = read->second;
       if (is_new) {
         first = found.stored.size();
-        ReadRows(*(edits ? lists.Edit(entries[count]) : lists.View(entries[count])).tail, found.stored);
+        lists.Read({arrival.keys, row, entries[count]}, edits, found.stored);
         end = found.stored.size();
         decoded.resize(end, kNoRow);
       }
@@ -211,6 +214,7 @@ class HashJoin final : public RowsOperator {
             const std::vector<std::int64_t>& matches) {
     if (settings_.mode() == Join::REGULAR && ended_[1 - side]) return CloseInput(1 - side);
     StateTable& lists = table(side);
+    RowLists own = ListsOf(side);
     const Column encoded = codec(side).Encode(batch, rows);
     const std::vector<StateTable::Entry> entries = lists.FindOrAdd(keys, rows);
     const Micros now = settings_.time_to_live_micros() > 0 ? ReadWallClock() : 0;
@@ -225,7 +229,7 @@ class HashJoin final : public RowsOperator {
       if (!keeps_all && !pairs_.HasKey(side, batch, rows[i])) continue;
       const Slot list = lists.Edit(entries[i]);
       if (IsRetraction(batch.KindAt(rows[i]))) {
-        RemoveRow(*list.tail, encoded.GetString(i));
+        own.Remove({keys, rows[i], entries[i]}, encoded.GetString(i));
         continue;
       }
       const Micros time = batch.times ? batch.times->Get<Micros>(rows[i]) : now;
@@ -234,7 +238,8 @@ class HashJoin final : public RowsOperator {
                           : matches.empty() ? 0
                                             : matches[i],
                           "", encoded.GetString(i)};
-      AppendRow(*list.tail, row);
+      // Rows that wait for a lookup are read through a cursor, which knows of no parts.
+      lookup_&& side == 0 ? AppendRow(*list.tail, row) : own.Append({keys, rows[i], entries[i]}, row);
       if (interval_ || now != 0) RemindBy(SweepTimeOf(side, row), keys[rows[i]], list);
     }
     if (keeps_all && !batch.kinds) return;
@@ -262,6 +267,7 @@ class HashJoin final : public RowsOperator {
     for (const std::size_t side : {0, 1}) {
       StateTable& lists = table(side);
       const std::vector<StateTable::Entry> entries = lists.Find(keys, RowRange(0, keys.size()));
+      RowLists own = ListsOf(side);
       RowDecoder decoder(codec(side));
       Column times(TypeKind::kTimestamp);
       Pairs unmatched;
@@ -269,7 +275,7 @@ class HashJoin final : public RowsOperator {
         if (!TimerIsDue(lists, entries[i])) continue;
         const Slot list = lists.Edit(entries[i]);
         Micros next = kEndOfTime;
-        EraseRows(*list.tail, [&](const StoredRow& row) {
+        own.Erase({keys, i, entries[i]}, [&](const StoredRow& row) {
           const bool expired = ExpiryOf(side, row.time) <= Clock();
           if (!expired) next = std::min(next, SweepTimeOf(side, row));
           if (expired && WaitsForMatch(side, row)) {
@@ -280,9 +286,9 @@ class HashJoin final : public RowsOperator {
         });
         list.tail->empty() ? lists.Erase(entries[i]) : RemindBy(next, keys[i], list);
       }
-      Batch own = decoder.Finish();
-      own.times = Share(std::move(times));
-      EmitResults(pairs_.Build(side, own, RowDecoder(codec(1 - side)).Finish(), unmatched));
+      Batch expired = decoder.Finish();
+      expired.times = Share(std::move(times));
+      EmitResults(pairs_.Build(side, expired, RowDecoder(codec(1 - side)).Finish(), unmatched));
     }
   }
 
@@ -291,6 +297,8 @@ class HashJoin final : public RowsOperator {
   const bool lookup_ = settings_.mode() == Join::LOOKUP;
   const Micros sweep_delay_ = interval_ ? std::max<Micros>(settings_.most_micros() - settings_.least_micros(), 0) / 2
                                         : settings_.time_to_live_micros() / 16;
+  const std::array<TableFamily*, 2> parts_{&context().task().state().Family(kPartsFamily, {.has_tail = true}),
+                                           &context().task().state().Family(kPartsFamily + 1, {.has_tail = true})};
   PairBuilder pairs_{context(), settings_};
   std::optional<Arrival> arrival_;
   std::size_t rows_per_step_ = kBatchRows;

@@ -43,6 +43,8 @@ class Ranking final : public SortedOperator {
     return rows.first(std::min<std::size_t>(rows.size(), settings_.limit()));
   }
 
+  bool NeedsInputsInStep() const override { return GoesByWatermark(settings_); }
+
   void Publish(std::span<const Change> changes) override {
     Output output{ChangedRows(codec(0))};
     const bool shows_places = context().node().outputs(0).used(static_cast<int>(context().InputSchema().size()));

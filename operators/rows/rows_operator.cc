@@ -30,7 +30,8 @@ class RowsReader final : public StateReader {
   void Describe(KeyPrefix prefix, std::string_view key, std::string_view value, const Sink& sink) override {
     const auto entry = [&](std::string_view kind) { return StateEntry(kind).Row("key", key_, key); };
     if (prefix.family == TimerQueue::kFamily) return sink(entry("timer").Time("time", prefix.number));
-    value.remove_prefix(RowsOperator::kLayout.fixed_bytes);
+    prefix.family >= RowsOperator::kPartsFamily ? void(prefix.family -= RowsOperator::kPartsFamily)
+                                                : value.remove_prefix(RowsOperator::kLayout.fixed_bytes);
     if (prefix.family == RowsOperator::kMemoryFamily) return sink(entry("memory").Number("bytes", std::ssize(value)));
     for (const StoredRow& row : ReadRows(value)) {
       StateEntry stored = entry(!has_sides_ ? "row" : prefix.family == 0 ? "left" : "right");

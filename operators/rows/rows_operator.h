@@ -17,7 +17,9 @@ class RowsOperator : public Operator {
 
   /// The families of lists are numbered by input, and this one is for anything else.
   static constexpr std::uint8_t kMemoryFamily = 2;
-  /// The fixed bytes are the time of the key's timer, and that of its last change.
+  /// From here on, by input, are the older parts of a join's RowLists. They have no fixed bytes.
+  static constexpr std::uint8_t kPartsFamily = 3;
+  /// The fixed bytes are the time of the key's timer, and 8 that are the subclass's own.
   static constexpr ValueLayout kLayout{2 * sizeof(Micros), true};
 
   RowsOperator(OperatorContext& context, Timing timing);

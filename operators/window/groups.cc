@@ -25,6 +25,7 @@ class Groups final : public WindowOperator {
            [&](Slots slots) { aggregation().Add(admitted, rows, slots); });
   }
 
+  bool NeedsInputsInStep() const override { return false; }
   void BeforeBarrier(const Barrier& /*barrier*/) override { next_pass_ = {}; }
 
   Step Work() override {

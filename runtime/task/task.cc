@@ -172,7 +172,9 @@ void Task::RunTurn() {
 }
 
 void Task::HoldBackLeaders() {
-  if (!input_.HoldBackLeaders(scope_.Now(), state_->IsShortOfMemory()) || std::exchange(review_posted_, true)) return;
+  if (!input_.HoldBackLeaders(scope_.Now(), head().NeedsInputsInStep() && state_->IsShortOfMemory()) ||
+      std::exchange(review_posted_, true))
+    return;
   scope_.After(SenderRace::kPatience, [this] {
     review_posted_ = false;
     HoldBackLeaders();

@@ -80,3 +80,53 @@ def test_join_keeps_no_rows_for_an_input_that_has_ended(weir):
     weir.write("job.sql", script("(SELECT * FROM shops UNION ALL SELECT * FROM more)"))
     weir("submit", "job.sql", "--from-savepoint", "saved")
     assert "joined:join: its right input had ended" in weir.json("wait", "job", expect=1)["error"]
+
+
+def test_long_lists_of_a_join_take_retractions_and_a_rescale(weir):
+    draw = random.Random(2)
+    weir.write("job.sql", f"""
+        SET 'execution.checkpointing.interval' = '50ms';
+        {table("moves", "id INT, k INT, pad STRING", ", 'watch' = 'true'")}
+        {table("names", "k INT, name STRING", ", 'watch' = 'true'")}
+        {table("joined", "id INT, size INT, name STRING")}
+        INSERT INTO joined SELECT id, CHAR_LENGTH(pad), name
+        FROM (SELECT id, MAX(k) AS k, MAX(pad) AS pad FROM moves GROUP BY id) LEFT JOIN names USING (k)""")
+    places, names = {}, {}
+
+    def move_and_compare(ids, k, name=None):
+        places.update((id, max(k, places.get(id, k))) for id in ids)
+        weir.append("moves", lines_of({"id": id, "k": k, "pad": "x" * (id % 500)} for id in ids))
+        if name:
+            names[name[0]] = name[1]
+            weir.append("names", lines_of([{"k": name[0], "name": name[1]}]))
+        expected = canonical({"id": id, "size": id % 500, "name": names.get(k)} for id, k in places.items())
+        eventually(lambda: weir.table("joined") == expected)
+
+    weir.write("moves", "")
+    weir.write("names", "")
+    weir.start_cluster(2, "--memory", "4MB")
+    weir("submit", "job.sql")
+    move_and_compare(range(3000), 0)
+    move_and_compare([*range(1000), *draw.sample(range(3000), 1000)], 1)
+    weir("rescale", "job", 3)
+    move_and_compare(draw.sample(range(3000), 500), 2, (0, "zero"))
+    move_and_compare(range(3000), 1, (1, "one"))
+    move_and_compare([0], 3, (2, "two"))
+    weir("savepoint", "job", "saved")
+    assert stored_kinds(weir, "saved", "joined:join") == {"left": 3000, "right": 3}
+
+
+def test_long_lists_of_an_interval_join_give_each_row_once(weir):
+    weir.write("l", lines_of({"id": id, "pad": "x" * 200} for id in range(5000)))
+    weir.write("r", lines_of({"id": id} for id in range(0, 5000, 700)))
+    timed = "ts AS TO_TIMESTAMP_LTZ(id, 0), WATERMARK FOR ts AS ts"
+    weir.write("job.sql", f"""
+        {table("l", f"id BIGINT, pad STRING, {timed}", ", 'rate' = '20000'")}
+        {table("r", f"id BIGINT, {timed}", ", 'rate' = '40'")}
+        {table("joined", "id BIGINT, size INT, later BIGINT")}
+        INSERT INTO joined SELECT l.id, CHAR_LENGTH(pad), r.id
+        FROM l LEFT JOIN r ON r.ts BETWEEN l.ts AND l.ts + INTERVAL '5' MINUTE""")
+    weir("run", "job.sql")
+    assert weir.table("joined") == canonical(
+        {"id": id, "size": 200, "later": id + -id % 700 if -id % 700 <= 300 and id <= 4900 else None}
+        for id in range(5000))
