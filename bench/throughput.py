@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -16,7 +16,8 @@ from queries import WEIR, Query, generate, highest_bids, nexmark, window
 from report import Section, ratio_chart
 
 FLINK_NAMES = {"hashmap": "Flink, heap", "rocksdb": "Flink, RocksDB"}
-WINDOW_QUERIES = {"q5", "q7", "q8", "q11", "q12"}
+# Not q7, whose join keeps every bid.
+WINDOW_QUERIES = {"q5", "q8", "q11", "q12"}
 SPILL_MEGABYTES = 32
 
 
@@ -136,13 +137,13 @@ def spilling(bench: Bench) -> Section:
     query, data = nexmark("q18"), generate(bench.events)
     flags = ["--memory", f"{SPILL_MEGABYTES}MB"]
     weir_runs.check(query, generate(bench.checked_events), *flags)
-    small, stateless = in_turns(bench.runs, partial(weir_runs.run, query, data, *flags),
-                                partial(weir_runs.run, highest_bids("MOD(price, 10)"), data, *flags))
+    ten_keys = replace(query, sql=query.sql.replace("PARTITION BY bidder, auction", "PARTITION BY MOD(price, 10)"))
+    small, stateless = in_turns(bench.runs, *[partial(weir_runs.run, job, data, *flags) for job in (query, ten_keys)])
     flink = {"Flink, RocksDB": bench.flink(query, "rocksdb")} if bench.with_flink else {}
     section = bench.section_of({"Weir": small} | flink)
     section.paragraphs[0] += (f" The state grows to {stored_megabytes(query, data):,.0f} MB on disk, and the two "
                               f"budgets come to {CORES * SPILL_MEGABYTES} MB.")
-    section.at_most("memory beyond that of a job with ten keys, over the budget",
+    section.at_most("memory beyond that of the same job with ten keys, over the budget",
                     (small.megabytes - stateless.megabytes) / (CORES * SPILL_MEGABYTES), 1)
     for run in flink.values():
         section.at_least("speed over Flink's on RocksDB", run.seconds / small.seconds, 5)
