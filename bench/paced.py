@@ -101,7 +101,8 @@ def pauses(bench: Bench) -> Section:
     section = Section()
     section.table(["", "the longest pause of each run, in ms"],
                   *[[name, ", ".join(f"{pause:.0f}" for pause in own)] for name, own in longest.items()])
-    section.at_most("the longest pause with checkpoints, in ms", max(map(max, list(longest.values())[:2])), 50)
+    with_checkpoints = [pause for name, own in longest.items() if settings[name][0] == "1s" for pause in own]
+    section.at_most("the longest pause with checkpoints, in ms", max(with_checkpoints), 50)
     return section
 
 
@@ -151,5 +152,6 @@ def simulated_costs(_: Bench) -> Section:
                    "the coordinator's events a second", "its share of a core", "its ms to start the job"],
                   *[[f"{count:,}", f"{cost['worker_events']:,.0f}", f"{cost['worker_megabytes']:.1f}",
                      f"{cost['worker_seconds']:.1%}", f"{cost['coordinator_events']:,.0f}",
-                     f"{cost['coordinator_seconds']:.1%}", f"{cost['start_ms']:,.0f}"] for count, cost in costs.items()])
+                     f"{cost['coordinator_seconds']:.1%}", f"{cost['start_ms']:,.0f}"]
+                    for count, cost in costs.items()])
     return section

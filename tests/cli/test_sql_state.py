@@ -19,8 +19,8 @@ def stored_kinds(weir, savepoint, node):
 
 def test_large_distinct_counts_are_exact_through_a_kill_and_a_rescale(weir):
     draw = random.Random(1)
-    rows = [{"k": min(draw.randrange(40), 3) if n % 50 else n, "v": draw.randrange(3000), "s": f"s{draw.randrange(900)}"}
-            for n in range(30_000)]
+    rows = [{"k": min(draw.randrange(40), 3) if n % 50 else n, "v": draw.randrange(3000),
+             "s": f"s{draw.randrange(900)}"} for n in range(30_000)]
     weir.write("job.sql", f"""
         SET 'execution.checkpointing.interval' = '50ms';
         {table("t", "k INT, v INT, s STRING", ", 'watch' = 'true'")}
@@ -40,7 +40,8 @@ def test_large_distinct_counts_are_exact_through_a_kill_and_a_rescale(weir):
                            "b": len({row["v"] for row in own if row["s"] < "s3"}), "last": max(row["s"] for row in own)}
                           for k, own in groups.items())
         counts = Counter(row["v"] for row in rows[:end])
-        revised = canonical({"odd": odd, "n": len({v // 2 for v, n in counts.items() if n % 2 == odd})} for odd in (0, 1))
+        revised = canonical({"odd": odd, "n": len({v // 2 for v, n in counts.items() if n % 2 == odd})}
+                            for odd in (0, 1))
         eventually(lambda: weir.status()["ledger"].get("t", {}).get("read") == end
                    and (weir.table("plain"), weir.table("revised")) == (plain, revised))
 
