@@ -218,7 +218,8 @@ class HashJoin final : public RowsOperator {
     const Column encoded = codec(side).Encode(batch, rows);
     const std::vector<StateTable::Entry> entries = lists.FindOrAdd(keys, rows);
     const Micros now = settings_.time_to_live_micros() > 0 ? ReadWallClock() : 0;
-    const bool keeps_all = (lookup_ && side == 0) || pairs_.HasNoNullKeys(side, batch);
+    const bool waits = lookup_ && side == 0;
+    const bool keeps_all = waits || pairs_.HasNoNullKeys(side, batch);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (i + 2 * kPrefetchRows < rows.size()) {
         __builtin_prefetch(lists.View(entries[i + 2 * kPrefetchRows]).tail);
@@ -239,7 +240,7 @@ class HashJoin final : public RowsOperator {
                                             : matches[i],
                           "", encoded.GetString(i)};
       // Rows that wait for a lookup are read through a cursor, which knows of no parts.
-      lookup_&& side == 0 ? AppendRow(*list.tail, row) : own.Append({keys, rows[i], entries[i]}, row);
+      waits ? AppendRow(*list.tail, row) : own.Append({keys, rows[i], entries[i]}, row);
       if (interval_ || now != 0) RemindBy(SweepTimeOf(side, row), keys[rows[i]], list);
     }
     if (keeps_all && !batch.kinds) return;

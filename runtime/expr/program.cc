@@ -52,7 +52,7 @@ Program::Program(const proto::Expression& expression) : text_(expression.text())
       step_of_number.push_back(steps_.size());
     } else if (step.function.kernel) {
       steps_.resize(starts.back());
-      step = {.type = step.type, .repeats = step_of_number[found->second]};
+      step = {.type = step.type, .same_as = step_of_number[found->second]};
       steps_[step_of_number[found->second]].kept.emplace();
     }
     steps_.push_back(std::move(step));
@@ -73,8 +73,8 @@ ColumnPtr Program::Evaluate(const Batch& batch, Micros now, RowErrors& errors) {
     if (step.literal || step.column) {
       values_.push_back(step.literal ? step.repeated : batch.columns[*step.column]);
       errors_.emplace_back();
-    } else if (step.repeats) {
-      auto [value, own_errors] = steps_[*step.repeats].kept.value_or(Step::Kept());
+    } else if (step.same_as) {
+      auto [value, own_errors] = steps_[*step.same_as].kept.value_or(Step::Kept());
       values_.push_back(std::move(value));
       errors_.push_back(std::move(own_errors));
     } else {

@@ -28,8 +28,8 @@ class Program {
     std::size_t arguments = 0;
     Overload function;
     /// An earlier step that has the same value.
-    std::optional<std::size_t> repeats;
-    /// For a step that is repeated: its last value and errors.
+    std::optional<std::size_t> same_as;
+    /// For a step that a later one is the same as: its last value and errors.
     using Kept = std::pair<ColumnPtr, RowErrors>;
     std::optional<Kept> kept;
   };

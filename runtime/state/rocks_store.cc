@@ -17,7 +17,7 @@
 namespace weir {
 namespace {
 
-// What one Write has beyond this goes straight into a table file, which costs a third of the way through a memtable.
+// What one Write has beyond this goes straight into a table file, which is cheaper than the way through a memtable.
 constexpr std::size_t kMemtableWriteBytes = 256 << 10;
 constexpr std::size_t kTableFileBytes = 256 << 20;
 
