@@ -54,7 +54,7 @@ class Bench:
 
     def kept_race(self, name: str) -> dict[str, Run]:
         """Of one of Nexmark's queries. It is kept, so that an hour's work need not be done in one go."""
-        kept = BUILD / "bench-results" / f"{name}-{self.events}.json"
+        kept = BUILD / "bench-results" / f"{name}-{self.events}-{self.runs}-{self.flink_runs}.json"
         if not self.resumes or not kept.exists():
             kept.parent.mkdir(exist_ok=True)
             kept.write_text(json.dumps({engine: [run.seconds, run.cpu_seconds, run.megabytes]
