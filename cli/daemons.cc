@@ -47,7 +47,7 @@ int CoordinatorCommand(const Options& options) {
   const std::string url = "http://" + AddressOf(listener).ToString();
 
   EventLoop loop(0);
-  const std::shared_ptr<Storage> storage = LocalStorage();
+  const std::shared_ptr<Storage> storage = AnyStorage();
   const std::string jobs_dir = options.jobs_dir.empty() ? folder.JobsDir() : options.jobs_dir;
   Coordinator coordinator(loop.control(), storage, {jobs_dir, options.standalone, supervised});
   if (!options.standalone) coordinator.Adopt(JobFolder::ReadAll(storage, jobs_dir));
@@ -76,7 +76,7 @@ int WorkerCommand(const Options& options) {
   const std::string coordinator =
       Address::Parse(options.coordinator.empty() ? ConnectToCluster(options).url() : options.coordinator).ToString();
 
-  const std::shared_ptr<Storage> storage = LocalStorage();
+  const std::shared_ptr<Storage> storage = AnyStorage();
   const std::shared_ptr<void> lock = storage->TryLock(folder.WorkerDir(id) + "/lock");
   if (!lock)
     Throw(Fault::kPermanent, "a worker {} is running in {} already; give this one another --id", id, options.state_dir);

@@ -34,7 +34,7 @@ std::string ByteSizeText(std::int64_t bytes) {
 
 class Inspection {
  public:
-  explicit Inspection(const std::string& path) : savepoint_(LocalStorage(), path) { savepoint_.Verify(); }
+  explicit Inspection(const std::string& path) : savepoint_(AnyStorage(), path) { savepoint_.Verify(); }
 
   json::object Summary() const {
     json::array nodes;
@@ -66,7 +66,7 @@ class Inspection {
     const ScratchFolder scratch(std::filesystem::temp_directory_path() / ("weir-inspect-" + RandomId()));
     for (const proto::StoreSnapshot& snapshot : checkpoint_.stores()) {
       if (snapshot.node() != plan_.node(node).name()) continue;
-      const auto store = RocksStores(scratch.path(), kStoreMemory, LocalStorage())(savepoint_.shared_dir());
+      const auto store = RocksStores(scratch.path(), kStoreMemory, AnyStorage())(savepoint_.shared_dir());
       store->Restore({snapshot}, {snapshot.first_group(), snapshot.end_group()});
       store->Scan("", KeyPrefix{kKeyGroups}.Encode(), [&](std::string_view key, std::string_view value) {
         reader->Describe(KeyPrefix::Of(key), key.substr(KeyPrefix::kSize), value, print);

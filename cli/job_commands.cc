@@ -19,10 +19,10 @@ constexpr double kSecondsWithoutCoordinator = 30;
 json::array StoredJobs(const Options& options) {
   const std::string jobs_dir = ClusterFolder(options.state_dir).JobsDir();
   json::array jobs;
-  const Micros now = std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
-  for (StoredJob& job : JobFolder::ReadAll(LocalStorage(), jobs_dir)) {
+  const Micros now = SystemTime();
+  for (StoredJob& job : JobFolder::ReadAll(AnyStorage(), jobs_dir)) {
     if (!HasEnded(job.record.state())) job.record.set_state(proto::STOPPED);
-    const JobFolder folder(LocalStorage(), jobs_dir, job.record.plan().name());
+    const JobFolder folder(AnyStorage(), jobs_dir, job.record.plan().name());
     jobs.emplace_back(ToJson({job, job.checkpoint ? folder.CheckpointsOf(job.record).path() : ""}, now));
   }
   return jobs;
@@ -139,7 +139,7 @@ int SavepointCommand(const Options& options) {
     return Report(Change(options, [&](const ClusterClient& client) { return client.Savepoint(options.subject, path); }),
                   options, done);
   json::object status = StatusOf(options);
-  JobStore({LocalStorage(), ClusterFolder(options.state_dir).JobsDir(), options.subject}, false).WriteSavepoint(path);
+  JobStore({AnyStorage(), ClusterFolder(options.state_dir).JobsDir(), options.subject}, false).WriteSavepoint(path);
   return Report(std::move(status), options, done);
 }
 

@@ -144,7 +144,8 @@ class CommandLine {
   void AddJobFileCommands() {
     WithFresh(StartingWorkers(
         TakingJobFile(Add(app_, "run", "Run a job on a cluster of its own, or resume it", RunCommand))));
-    FromSavepoint(TakingJobFile(Add(app_, "check", "Find what is wrong with a job", CheckCommand)));
+    FromSavepoint(TakingJobFile(Add(app_, "check", "Find what is wrong with a job", CheckCommand)))
+        .add_flag("--connect", options_.connect, "Also try each service that it uses");
     TakingJobFile(Add(app_, "explain", "Show a job's plan, and what can make its answer vary", ExplainCommand));
     StartingWorkers(
         TakingJobFile(Add(app_, "profile", "Measure how late a job's rows are, and advise a delay", ProfileCommand)))

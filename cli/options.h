@@ -19,6 +19,7 @@ struct Options {
   Words drop_state;
   bool allow_duplicates = false;
   bool drain = false;
+  bool connect = false;
   /// A job's name, a worker's id, a node's name, or a data file.
   std::string subject;
   std::string output;

@@ -6,6 +6,7 @@
 #include "coordinator/savepoint.h"
 #include "coordinator/sink_set.h"
 #include "coordinator/state_fit.h"
+#include "operators/connections.h"
 #include "planner/explanation.h"
 #include "runtime/base/text.h"
 #include "runtime/expr/function.h"
@@ -59,10 +60,10 @@ std::string Describe(const std::string& name, const Explanation& explanation) {
 
 // For each node that has state, or had: what a start from the savepoint does with it.
 json::object FatesOfState(const proto::Plan& plan, const Options& options) {
-  const Savepoint savepoint(LocalStorage(), AbsolutePath(options.savepoint));
+  const Savepoint savepoint(AnyStorage(), AbsolutePath(options.savepoint));
   CheckStateFits(savepoint.checkpoint(), plan, options.drop_state);
   if (!options.allow_duplicates)
-    SinkSet(plan, {plan.name(), "", LocalStorage()}).CheckNothingAfter(savepoint.checkpoint());
+    SinkSet(plan, {plan.name(), "", AnyStorage()}).CheckNothingAfter(savepoint.checkpoint());
   savepoint.Verify();
   const proto::Checkpoint taken_over = TakeOver(savepoint.checkpoint(), plan, options.drop_state);
   json::object fates;
@@ -82,6 +83,11 @@ int CheckCommand(const Options& options) {
   json::object verdict{{"name", job.plan.name()}, {"valid", true}, {"warnings", ToJsonArray(warnings)}};
   std::string text = fmt::format("{} is a valid job{}\n", options.job.path,
                                  warnings.empty() ? "" : ", with " + Plural(std::ssize(warnings), "warning"));
+  if (options.connect) {
+    const Words connected = CheckConnections(job.plan);
+    text += connected.empty() ? "It uses no service.\n" : fmt::format("These can connect: {}\n", Join(connected));
+    verdict["connected"] = ToJsonArray(connected);
+  }
   if (!options.savepoint.empty()) {
     const json::object fates = FatesOfState(job.plan, options);
     std::vector<Words> rows{{"node", "state"}};

@@ -3,12 +3,13 @@
 #include <filesystem>
 
 #include "runtime/base/text.h"
+#include "runtime/storage/storage.h"
 
 namespace weir {
 
 std::string AbsolutePath(const std::string& path) {
   if (path.empty()) return path;
-  if (path.find("://") != std::string::npos) Throw(Fault::kInvalid, "{}: only local paths are supported", Quote(path));
+  if (path.find("://") != std::string::npos) return CheckedS3Path(path);
   std::string absolute = std::filesystem::absolute(path).lexically_normal();
   if (!IsUtf8(absolute)) Throw(Fault::kInvalid, "the path {} is not UTF-8", Quote(path));
   if (absolute.size() > 1 && absolute.ends_with('/')) absolute.pop_back();

@@ -50,8 +50,14 @@ std::string Describe(const json::object& status, std::optional<double> seconds) 
       "{}: {}{}, {}, {}\n", TextOf(status, "name"), state, seconds ? fmt::format(" after {:.2f} s", *seconds) : "",
       Plural(NumberOf(status, "checkpoints"), "checkpoint"), Plural(NumberOf(status, "restarts"), "restart"));
   if (status.contains("watermark")) text += fmt::format("watermark: {}\n", TextOf(status, "watermark"));
-  if (status.contains("last_failure") && state != "FAILED")
+  for (const auto& source : status.contains("lag") ? status.at("lag").as_object() : json::object())
+    text +=
+        fmt::format("{} has {} left to read\n", std::string(source.key()), Plural(source.value().as_int64(), "record"));
+  if (status.contains("outage_since")) {
+    text += fmt::format("outage since {}: {}\n", TextOf(status, "outage_since"), TextOf(status, "last_failure"));
+  } else if (status.contains("last_failure") && state != "FAILED") {
     text += fmt::format("last restart: {}\n", TextOf(status, "last_failure"));
+  }
   if (status.contains("upgrade_failure"))
     text += fmt::format("an upgrade was undone: {}\n", TextOf(status, "upgrade_failure"));
   if (NumberOf(status, "checkpoints") == 0) return text;

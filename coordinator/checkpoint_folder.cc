@@ -25,7 +25,7 @@ std::shared_ptr<const proto::Checkpoint> CheckpointFolder::Latest() const {
   try {
     ReadSealed(*storage_, paths.back(), *latest);
   } catch (const Error& error) {
-    if (error.fault() == Fault::kTransient) throw;
+    if (MayPass(error.fault())) throw;
     Throw(error.fault(), "{}; {}", error.what(), kAfterALostCheckpoint);
   }
   return latest;
@@ -35,9 +35,10 @@ void CheckpointFolder::Write(const proto::Checkpoint& checkpoint) const {
   WriteSealed(*storage_, path_ + "/" + CheckpointFileName(checkpoint.id()), checkpoint);
 }
 
-void CheckpointFolder::Sweep(std::size_t keep) const {
+void CheckpointFolder::Sweep(std::size_t keep, bool running) const {
   const std::vector<std::string> paths = Checkpoints();
   std::set<std::string> needed;
+  std::set<std::string> prefixes;
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (i + keep < paths.size()) {
       storage_->Remove(paths[i]);
@@ -45,12 +46,15 @@ void CheckpointFolder::Sweep(std::size_t keep) const {
     }
     proto::Checkpoint kept;
     ReadSealed(*storage_, paths[i], kept);
+    prefixes.insert(RowsPrefixOf(kept.id()));
+    if (running) prefixes.insert(RowsPrefixOf(kept.id() + 1));
     for (const proto::StoreSnapshot& store : kept.stores()) {
       for (const proto::StoredFile& file : store.files()) needed.insert(file.stored_name());
     }
   }
   for (const std::string& name : storage_->List(shared_dir())) {
-    if (!needed.contains(name)) storage_->Remove(shared_dir() + "/" + name);
+    if (!needed.contains(name) && !prefixes.contains(name.substr(0, RowsPrefixOf(0).size())))
+      storage_->Remove(shared_dir() + "/" + name);
   }
   for (const std::string& name : storage_->List(path_)) {
     if (name.ends_with(".tmp")) storage_->Remove(path_ + "/" + name);

@@ -5,12 +5,9 @@
 
 #include "runtime/proto/checkpoint.pb.h"
 #include "runtime/storage/storage.h"
+#include "runtime/task/checkpoint_id.h"
 
 namespace weir {
-
-/// A checkpoint's id holds its attempt's epoch, which is stored before use, so no id is ever used twice.
-constexpr std::uint64_t FirstCheckpointId(std::uint64_t epoch) { return (epoch << 32) + 1; }
-constexpr std::uint64_t EpochOf(std::uint64_t checkpoint) { return checkpoint >> 32; }
 
 std::string CheckpointFileName(std::uint64_t checkpoint);
 
@@ -38,8 +35,8 @@ class CheckpointFolder {
   void Write(const proto::Checkpoint& checkpoint) const;
 
   /// Removes all but the latest `keep` checkpoints, and then the files that none of those needs. No checkpoint may
-  /// be under way.
-  void Sweep(std::size_t keep) const;
+  /// be under way, but if tasks are `running`, what they write ahead for the next one stays.
+  void Sweep(std::size_t keep, bool running = false) const;
 
  private:
   std::shared_ptr<Storage> storage_;

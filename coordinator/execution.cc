@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coordinator/state_fit.h"
 #include "runtime/base/hash.h"
 
 namespace weir {
@@ -42,7 +43,8 @@ Execution::Execution(const JobStore::Attempt& attempt, std::uint32_t parallelism
     : plan_(attempt.job.record.plan(), parallelism),
       workers_(std::move(workers)),
       send_(std::move(send)),
-      base_(BaseOfCheckpoints(attempt.job, parallelism)) {
+      base_(BaseOfCheckpoints(attempt.job, parallelism)),
+      restored_rejections_(attempt.rejections) {
   id_.set_job(plan_.plan().name());
   id_.set_run(attempt.job.record.run());
   id_.set_epoch(attempt.job.record.epoch());
@@ -104,10 +106,7 @@ void Execution::AssignSplits(std::uint32_t stage, const JobStore::Attempt& attem
                              std::vector<proto::TaskAssignment>& tasks) {
   const std::string& source = plan_.HeadOf(stage).name();
   std::vector<proto::Split> splits;
-  for (const proto::NodeState& state :
-       (attempt.job.checkpoint ? *attempt.job.checkpoint : proto::Checkpoint::default_instance()).nodes()) {
-    if (state.node() == source) splits.insert(splits.end(), state.splits().begin(), state.splits().end());
-  }
+  if (attempt.job.checkpoint) splits = SplitsOf(*attempt.job.checkpoint, source);
   std::ranges::sort(splits, {}, &proto::Split::name);
   if (const auto found = attempt.splits.find(source); found != attempt.splits.end())
     splits.insert(splits.end(), found->second.begin(), found->second.end());
@@ -131,11 +130,13 @@ bool Execution::Owns(const proto::ToCoordinator& message) const {
 void Execution::Hear(const proto::ToCoordinator& message) {
   const TaskKey task{message.task().stage(), message.task().index()};
   if (message.has_ready() && ready_.insert(task).second && started()) {
+    SendRejections(std::exchange(restored_rejections_, {}));
     proto::ToWorker start = NewMessage();
     start.mutable_start();
     Broadcast(start);
   }
   if (message.has_drained()) drained_.insert(task);
+  if (message.has_checkpoint_wanted()) checkpoint_wanted_ = true;
   if (message.has_metrics()) metrics_[task] = message.metrics();
   if (message.has_reading()) {
     SplitAssigner& assigner = sources_.at(task.first);
@@ -160,6 +161,7 @@ void Execution::Drain() {
 
 void Execution::BeginCheckpoint(bool last, bool savepoint) {
   acknowledged_.clear();
+  checkpoint_wanted_ = false;
   base_.set_id(base_.id() + 1);
   base_.set_completed(base_.completed() + 1);
   pending_ = base_;
@@ -192,6 +194,42 @@ void Execution::AddSplits(const Listing& listing) {
   }
 }
 
+void Execution::Published(const proto::Checkpoint& checkpoint, const std::vector<proto::Rejections>& rejections) {
+  SendRejections(rejections);
+  for (const auto& source : sources_) SendEndedSplits(source.first, checkpoint);
+}
+
+// The first task of a sink shares its worker with the first of each source, so it hears this before the next barrier.
+void Execution::SendRejections(const std::vector<proto::Rejections>& rejections) const {
+  for (const proto::Rejections& each : rejections) {
+    const proto::Node* sink = FindNode(plan_.plan(), each.node());
+    if (sink == nullptr) continue;
+    proto::ToWorker message = NewMessage();
+    message.mutable_sink_update()->mutable_task()->set_stage(sink->stage());
+    *message.mutable_sink_update()->mutable_rejections() = each;
+    send_(workers_[WorkerOf(0)].incarnation(), message);
+  }
+}
+
+void Execution::SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint) const {
+  const std::string& source = plan_.HeadOf(stage).name();
+  std::set<std::string> awaited;
+  for (const proto::NodeState& state : checkpoint.nodes()) {
+    for (const proto::Split& split : state.splits()) awaited.insert(split.after().begin(), split.after().end());
+  }
+  if (awaited.empty()) return;
+  proto::ToWorker message = NewMessage();
+  proto::SourceUpdate& update = *message.mutable_source_update();
+  update.mutable_task()->set_stage(stage);
+  for (const proto::Split& split : SplitsOf(checkpoint, source)) {
+    if (split.ended() && awaited.contains(split.id())) *update.add_ended() = split;
+  }
+  for (std::uint32_t index = 0; index < plan_.TasksOf(stage) && !update.ended().empty(); ++index) {
+    update.mutable_task()->set_index(index);
+    send_(workers_[WorkerOf(index)].incarnation(), message);
+  }
+}
+
 void Execution::UpdateSource(std::uint32_t stage, const std::vector<std::vector<proto::Split>>& shares,
                              bool all_tasks) {
   for (std::uint32_t index = 0; index < shares.size(); ++index) {
@@ -221,6 +259,14 @@ std::optional<Micros> Execution::Watermark() const {
       least = std::min(least.value_or(kEndOfTime), metrics.watermark());
   }
   return least;
+}
+
+std::map<std::string, std::int64_t> Execution::Lag() const {
+  std::map<std::string, std::int64_t> lag;
+  for (const auto& [task, metrics] : metrics_) {
+    if (metrics.has_lag()) lag[plan_.HeadOf(task.first).name()] += metrics.lag();
+  }
+  return lag;
 }
 
 proto::ToWorker Execution::NewMessage() const {

@@ -49,9 +49,17 @@ class Execution {
 
   void AddSplits(const Listing& listing);
 
+  /// Tells the tasks what they need to know of a checkpoint that has been published.
+  void Published(const proto::Checkpoint& checkpoint, const std::vector<proto::Rejections>& rejections);
+
+  /// Whether a task waits for the next checkpoint to begin.
+  bool checkpoint_wanted() const { return checkpoint_wanted_; }
+
   /// As the tasks last reported them.
   proto::Ledger LiveLedger() const;
   std::optional<Micros> Watermark() const;
+  /// The records that wait to be read, for each source that can tell.
+  std::map<std::string, std::int64_t> Lag() const;
 
  private:
   using TaskKey = std::pair<std::uint32_t, std::uint32_t>;
@@ -59,6 +67,8 @@ class Execution {
   std::uint32_t WorkerOf(std::uint32_t task) const { return task % workers_.size(); }
   proto::ToWorker NewMessage() const;
   void Broadcast(const proto::ToWorker& message) const;
+  void SendRejections(const std::vector<proto::Rejections>& rejections) const;
+  void SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint) const;
   std::vector<proto::TaskAssignment> AssignStage(std::uint32_t stage, const JobStore::Attempt& attempt);
   void AssignSplits(std::uint32_t stage, const JobStore::Attempt& attempt, std::vector<proto::TaskAssignment>& tasks);
   void UpdateSource(std::uint32_t stage, const std::vector<std::vector<proto::Split>>& shares, bool all_tasks);
@@ -73,7 +83,9 @@ class Execution {
   /// What each checkpoint starts as: the last one's numbers, and the ledger that was restored.
   proto::Checkpoint base_;
   bool draining_ = false;
+  bool checkpoint_wanted_ = false;
   std::optional<proto::Checkpoint> pending_;
+  std::vector<proto::Rejections> restored_rejections_;
 
   std::set<TaskKey> ready_;
   std::set<TaskKey> drained_;

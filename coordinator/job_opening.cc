@@ -4,6 +4,7 @@
 
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
+#include "operators/connections.h"
 #include "runtime/base/log.h"
 
 namespace weir {
@@ -39,6 +40,7 @@ class Opening {
 
   OpenedJob Open() const {
     if (submission_.start() == Submission::RECOVER) return Recover();
+    CheckConnections(plan_);
     if (!submission_.savepoint().empty()) return StartFromSavepoint();
     StoredJob earlier = fresh_ ? StoredJob() : folder_.Read();
     // One that was canceled or killed just after its last checkpoint resumes, and so finishes.
@@ -101,7 +103,7 @@ class Opening {
     try {
       earlier = folder_.Read();
     } catch (const Error& error) {
-      if (error.fault() == Fault::kTransient) throw;
+      if (MayPass(error.fault())) throw;
       JobLog{folder_.name()}.Warning("a savepoint replaces state that cannot be read: {}", error.what());
     }
     PublishLast(earlier);
@@ -120,7 +122,7 @@ class Opening {
     // The checkpoint of a run that was killed may not have been published yet.
     SinkSet unpublished(saved.plan(), {saved.plan().name(), saved.run(), folder_.storage()});
     unpublished.KeepThoseOf(sinks);
-    unpublished.Recover(saved);
+    unpublished.Recover(saved, folder_.CheckpointsOf(job.record).shared_dir());
     if (fresh_) RemoveEarlierRun(job.record);
     // Claimed first: a job that has a checkpoint takes a sink without its claim for one that was emptied.
     sinks.Claim();
@@ -137,7 +139,8 @@ class Opening {
 
   void PublishLast(const StoredJob& earlier) const {
     if (earlier.checkpoint)
-      folder_.SinksOf(earlier.checkpoint->plan(), earlier.record.run()).Recover(*earlier.checkpoint);
+      folder_.SinksOf(earlier.checkpoint->plan(), earlier.record.run())
+          .Recover(*earlier.checkpoint, folder_.CheckpointsOf(earlier.record).shared_dir());
   }
 
   StoredJob NewRun() const {

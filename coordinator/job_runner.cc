@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/text.h"
+#include "runtime/time/duration.h"
 
 namespace weir {
 namespace {
@@ -18,6 +19,7 @@ constexpr Duration kWaitForReconnection = 50ms;
 constexpr Duration kListingInterval = 200ms;
 constexpr Duration kTimeoutCheckInterval = 1s;
 constexpr Duration kFirstBackOff = 100ms;
+constexpr Micros kDefaultOutage = kDay;
 // An upgraded job runs this long before its first checkpoint, after which there is no going back.
 constexpr Duration kTrial = 1s;
 
@@ -106,7 +108,7 @@ void JobRunner::BeginAttempt() {
   const JobStore::Circumstances circumstances{
       status_.job.record.restarts(),
       static_cast<std::uint32_t>(std::max(workers_expected_, services_.workers().size())), DefaultParallelism(),
-      upgrade_failure_};
+      upgrade_failure_, status_.outage_since.has_value()};
   Durably([circumstances](JobStore& store) { return store.BeginAttempt(circumstances); },
           [this](JobStore::Attempt attempt) { OnAttemptStored(std::move(attempt)); });
 }
@@ -117,7 +119,8 @@ void JobRunner::OnAttemptStored(JobStore::Attempt attempt) {
   status_.job.record.set_state(shown);
   upgrade_failure_.reset();
   EndTrialIfOver();
-  if (const auto& last = attempt.job.checkpoint; last && (last->finished() || last->drained()))
+  if (const auto& last = attempt.job.checkpoint;
+      last && ((last->finished() && attempt.rejections.empty()) || last->drained()))
     return End(last->finished() ? proto::FINISHED : proto::STOPPED, "");
   awaiting_workers_ = std::move(attempt);
   Later(!has_deployed_                 ? kWaitForRejoining
@@ -160,14 +163,16 @@ void JobRunner::Hear(const proto::ToCoordinator& message) {
   scope_.Run([&] {
     if (message.has_failure()) {
       const proto::Failure& failure = message.failure();
-      return Fail({failure.transient() ? Fault::kTransient : Fault::kPermanent, failure.message()},
-                  failure.peer_lost());
+      const Fault fault = failure.outage()      ? Fault::kOutage
+                          : failure.transient() ? Fault::kTransient
+                                                : Fault::kPermanent;
+      return Fail({fault, failure.message()}, failure.peer_lost());
     }
     const bool had_started = execution_->started();
     execution_->Hear(message);
     if (!had_started && execution_->started()) OnStarted();
     if (std::optional<proto::Checkpoint> checkpoint = execution_->TakeCheckpoint()) Complete(std::move(*checkpoint));
-    if (message.has_drained()) CheckpointIfDue();
+    if (message.has_drained() || message.has_checkpoint_wanted()) CheckpointIfDue();
   });
 }
 
@@ -206,7 +211,7 @@ void JobRunner::CheckpointIfDue() {
   if (execution_->draining() && !execution_->drained()) return;
   const Instant now = scope_.Now();
   const bool last = stopping_ || execution_->drained() || (change != nullptr && (change->stop || change->replans()));
-  if (!last && change == nullptr && now < next_checkpoint_) {
+  if (!last && change == nullptr && now < next_checkpoint_ && !execution_->checkpoint_wanted()) {
     if (!std::exchange(checkpoint_timer_set_, true)) {
       Later(next_checkpoint_ - now, [this] {
         checkpoint_timer_set_ = false;
@@ -237,21 +242,26 @@ void JobRunner::Complete(proto::Checkpoint checkpoint) {
   // The tasks have nothing more to give, so their loss no longer matters.
   if (round_->last) execution_.reset();
   checkpoint.set_time_micros(scope_.WallClock());
-  Durably(
-      [completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint))](JobStore& store) {
-        store.Complete(completed);
-        return completed;
-      },
-      [this](std::shared_ptr<const proto::Checkpoint> stored) { OnCommitted(std::move(stored)); });
+  const auto completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint));
+  Durably([completed](JobStore& store) { return store.Complete(completed); },
+          [this, completed](const std::vector<proto::Rejections>& rejections) { OnCommitted(completed, rejections); });
 }
 
-void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint) {
+void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
+                            const std::vector<proto::Rejections>& rejections) {
   const Round round = *std::exchange(round_, std::nullopt);
   status_.job.checkpoint = std::move(checkpoint);
   status_.job.ForgetOutdated();
   status_.checkpoint_took = scope_.Now() - round.begun;
-  failures_in_a_row_ = deaths_in_a_row_ = 0;
+  failures_in_a_row_ = deaths_in_a_row_ = outages_in_a_row_ = 0;
+  status_.outage_since.reset();
   EndTrialIfOver();
+  if (execution_) execution_->Published(*status_.job.checkpoint, rejections);
+  // The tasks run once more, to pass those rows on.
+  if (status_.job.checkpoint->finished() && !rejections.empty()) {
+    AbandonAttempt();
+    return BeginAttempt();
+  }
   const JobChange* change = round.for_change ? WantedChange() : nullptr;
   if (status_.job.checkpoint->finished()) return End(proto::FINISHED, "");
   if (change != nullptr && change->replans() && !stopping_) return Replan();
@@ -263,28 +273,44 @@ void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint)
 void JobRunner::Fail(const Error& error, bool process_died) {
   if (ending_) return;
   const std::string message = RepairUtf8(error.what());
-  const std::uint32_t in_a_row = process_died ? ++deaths_in_a_row_ : ++failures_in_a_row_;
+  const bool is_outage = error.fault() == Fault::kOutage;
+  const std::uint32_t in_a_row = ++(process_died ? deaths_in_a_row_
+                                    : is_outage  ? outages_in_a_row_
+                                                 : failures_in_a_row_);
+  if (is_outage && !status_.outage_since) status_.outage_since = scope_.WallClock();
   const bool goes_back = OnTrial() && !upgrade_failure_ && (!process_died || in_a_row >= kMaxDeathsOnTrial);
   if (goes_back) {
     upgrade_failure_ = message;
-  } else if (error.fault() != Fault::kTransient) {
+  } else if (!MayPass(error.fault())) {
     return End(proto::FAILED, message);
-  } else if (in_a_row > (process_died ? kMaxDeathsInARow : plan().restart().attempts())) {
+  } else if (const std::optional<std::string> spent = SpentPatience(error, process_died, in_a_row)) {
     return End(proto::FAILED, fmt::format("{}; gave up after {}. Run the job again to resume from its last checkpoint",
-                                          message, Plural(in_a_row, "attempt")));
+                                          message, *spent));
   }
   log_.Warning("{}{}", goes_back ? "undoing the upgrade: " : "", message);
   status_.last_failure = message;
   if (stopping_ && !goes_back) return End(proto::STOPPED, "");
+  const bool only_waits = is_outage && state() == proto::RESTARTING && !execution_;
   AbandonAttempt();
   status_.job.record.set_state(proto::RESTARTING);
-  status_.job.record.set_restarts(status_.job.record.restarts() + 1);
+  status_.job.record.set_restarts(status_.job.record.restarts() + (only_waits ? 0 : 1));
   // A job that keeps failing is just the one to upgrade, and needs no checkpoint for that.
   if (const JobChange* change = WantedChange(); change != nullptr && change->replans()) return Replan();
   const std::uint32_t at_once = process_died ? kDeathsWithoutBackOff : 1;
   if (in_a_row <= at_once) return BeginAttempt();
   const Duration back_off = kFirstBackOff * (std::int64_t{1} << std::min(in_a_row - at_once - 1, 30U));
   Later(std::min(back_off, Duration(plan().restart().max_delay_micros())), [this] { BeginAttempt(); });
+}
+
+std::optional<std::string> JobRunner::SpentPatience(const Error& error, bool process_died,
+                                                    std::uint32_t in_a_row) const {
+  if (error.fault() == Fault::kOutage) {
+    const Micros limit = plan().restart().outage_micros() > 0 ? plan().restart().outage_micros() : kDefaultOutage;
+    if (scope_.WallClock() - *status_.outage_since >= limit) return FormatDuration(limit);
+  } else if (in_a_row > (process_died ? kMaxDeathsInARow : plan().restart().attempts())) {
+    return Plural(in_a_row, "attempt");
+  }
+  return std::nullopt;
 }
 
 void JobRunner::End(proto::JobState state, const std::string& error) {
@@ -316,6 +342,7 @@ JobStatus JobRunner::Status() const {
   if (execution_) {
     status.live = execution_->LiveLedger();
     status.watermark = execution_->Watermark();
+    status.lag = execution_->Lag();
     for (const proto::WorkerInfo& worker : execution_->workers()) status.workers.push_back(worker.id());
     std::ranges::sort(status.workers);
   }

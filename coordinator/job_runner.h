@@ -34,6 +34,8 @@ struct JobStatus {
   std::string checkpoint_path;
   /// Why it last restarted.
   std::string last_failure;
+  /// Set while it waits for a service outside Weir.
+  std::optional<Micros> outage_since;
   /// It began from a checkpoint of an earlier call, or had finished before this one.
   bool resumed = false;
   bool done_already = false;
@@ -42,6 +44,7 @@ struct JobStatus {
   /// While it runs.
   std::optional<proto::Ledger> live;
   std::optional<Micros> watermark;
+  std::map<std::string, std::int64_t> lag;
   std::vector<std::string> workers;
 };
 
@@ -112,8 +115,11 @@ class JobRunner {
   void CheckpointIfDue();
   void CheckTimeout(std::uint64_t checkpoint, Instant deadline);
   void Complete(proto::Checkpoint checkpoint);
-  void OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint);
+  void OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
+                   const std::vector<proto::Rejections>& rejections);
   void Fail(const Error& error, bool process_died);
+  /// In words, how long such failures are retried, if they have gone on for longer.
+  std::optional<std::string> SpentPatience(const Error& error, bool process_died, std::uint32_t in_a_row) const;
   void End(proto::JobState state, const std::string& error);
   void AbandonAttempt();
 
@@ -156,6 +162,7 @@ class JobRunner {
   Instant next_checkpoint_;
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t deaths_in_a_row_ = 0;
+  std::uint32_t outages_in_a_row_ = 0;
   bool stopping_ = false;
   bool ending_ = false;
 

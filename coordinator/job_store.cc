@@ -2,6 +2,7 @@
 
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
+#include "operators/connections.h"
 #include "runtime/base/log.h"
 
 namespace weir {
@@ -25,6 +26,7 @@ void JobStore::RecoverIfClosed() {
 
 JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   RecoverIfClosed();
+  if (circumstances.after_outage && !circumstances.upgrade_failure) TryConnections(job_.record.plan());
   Settle();
   proto::JobRecord& record = job_.record;
   if (circumstances.upgrade_failure && record.has_before_upgrade()) GoBack(*circumstances.upgrade_failure);
@@ -34,18 +36,25 @@ JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   if (record.plan().parallelism() > 0) record.set_parallelism(record.plan().parallelism());
   if (record.parallelism() == 0) record.set_parallelism(circumstances.parallelism);
   Save();
-  return {{record, job_.StartingPoint()}, folder_.CheckpointsOf(record).shared_dir(), sources_.ListAll()};
+  sinks_ = folder_.SinksOf(record.plan(), record.run());
+  return {{record, job_.StartingPoint()}, folder_.CheckpointsOf(record).shared_dir(), sources_.ListAll(), rejections_};
 }
 
 // Only the storage knows whether a write that failed has made a checkpoint.
 void JobStore::Settle() {
+  sinks_.reset();
+  rejections_.clear();
   const proto::JobRecord& record = job_.record;
   const CheckpointFolder checkpoints = folder_.CheckpointsOf(record);
   job_.checkpoint = checkpoints.Latest();
   folder_.CheckNoneIsLost(job_);
   job_.ForgetOutdated();
-  if (job_.checkpoint) folder_.SinksOf(job_.checkpoint->plan(), record.run()).Recover(*job_.checkpoint);
-  folder_.SinksOf(record.plan(), record.run()).Recover({});
+  if (job_.checkpoint) {
+    const SinkSet sinks = folder_.SinksOf(job_.checkpoint->plan(), record.run());
+    sinks.Recover(*job_.checkpoint, checkpoints.shared_dir());
+    rejections_ = sinks.RejectionsOf(*job_.checkpoint, checkpoints.shared_dir());
+  }
+  folder_.SinksOf(record.plan(), record.run()).Recover({}, checkpoints.shared_dir());
   checkpoints.Sweep(record.plan().checkpoint().keep());
 }
 
@@ -63,19 +72,22 @@ void JobStore::Save() {
   folder_.Save(job_.record);
 }
 
-void JobStore::Complete(std::shared_ptr<const proto::Checkpoint> checkpoint) {
+std::vector<proto::Rejections> JobStore::Complete(std::shared_ptr<const proto::Checkpoint> checkpoint) {
   const CheckpointFolder checkpoints = folder_.CheckpointsOf(job_.record);
   checkpoints.Write(*checkpoint);
   job_.checkpoint = std::move(checkpoint);
   job_.record.set_least_checkpoint(job_.checkpoint_id());
   job_.ForgetOutdated();
-  folder_.SinksOf(job_.record.plan(), job_.record.run()).Commit(*job_.checkpoint);
-  checkpoints.Sweep(job_.record.plan().checkpoint().keep());
+  sinks_->Commit(*job_.checkpoint, checkpoints.shared_dir());
+  sources_.Completed(*job_.checkpoint);
+  checkpoints.Sweep(job_.record.plan().checkpoint().keep(), true);
+  return sinks_->RejectionsOf(*job_.checkpoint, checkpoints.shared_dir());
 }
 
 void JobStore::Check(const JobChange& change) {
   if (!change.savepoint.empty()) Savepoint::CheckRoomAt(*folder_.storage(), change.savepoint);
   if (!change.plan) return;
+  CheckConnections(*change.plan);
   RecoverIfClosed();
   // The checkpoint that is to come, as far as it is known.
   auto next = std::make_shared<proto::Checkpoint>();
@@ -118,6 +130,7 @@ std::shared_ptr<const proto::Checkpoint> JobStore::End(proto::JobState state, co
   job_.record.set_error(error);
   try_to([&] { Save(); });
   lock_.reset();
+  sources_ = {};
   return job_.checkpoint;
 }
 

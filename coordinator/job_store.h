@@ -23,6 +23,8 @@ class JobStore {
     std::uint32_t parallelism = 0;
     /// If set, an upgrade that has yet to complete a checkpoint is undone.
     std::optional<std::string> upgrade_failure;
+    /// The last attempt ended in an outage, so no state is restored before the services answer.
+    bool after_outage = false;
   };
 
   struct Attempt {
@@ -31,6 +33,7 @@ class JobStore {
     std::string shared_dir;
     /// What was found, for the sources that the checkpoint does not have or that find more.
     Listing splits;
+    std::vector<proto::Rejections> rejections;
   };
 
   /// Settles what the last attempt left, publishes its last checkpoint, and stores a new epoch.
@@ -38,8 +41,8 @@ class JobStore {
 
   Listing ListWatched() const { return sources_.ListWatched(); }
 
-  /// Stores a checkpoint, and only then publishes its output.
-  void Complete(std::shared_ptr<const proto::Checkpoint> checkpoint);
+  /// Stores a checkpoint, and only then publishes its output. Returns the rows that were refused.
+  std::vector<proto::Rejections> Complete(std::shared_ptr<const proto::Checkpoint> checkpoint);
 
   /// While the job still runs: throws if the change is bound to fail.
   void Check(const JobChange& change);
@@ -65,6 +68,9 @@ class JobStore {
   std::shared_ptr<void> lock_;
   StoredJob job_;
   SourceSet sources_;
+  // The present attempt's, which keep their connections.
+  std::optional<SinkSet> sinks_;
+  std::vector<proto::Rejections> rejections_;
 };
 
 }  // namespace weir

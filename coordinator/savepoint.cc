@@ -31,11 +31,12 @@ Savepoint::Savepoint(std::shared_ptr<Storage> storage, const std::string& path)
 }
 
 void Savepoint::CheckRoomAt(Storage& storage, const std::string& path) {
-  if (!path.starts_with('/')) Throw(Fault::kInvalid, "a savepoint needs an absolute path, not {}", Quote(path));
+  if (!path.starts_with('/') && !IsS3Path(path))
+    Throw(Fault::kInvalid, "a savepoint needs an absolute path, not {}", Quote(path));
   if (!storage.List(path).empty())
     Throw(Fault::kInvalid, "{} is not empty; a savepoint needs a folder of its own", path);
   try {
-    storage.Create(path + "/.probe");
+    storage.Create(path + "/.probe")->Sync();
     storage.Remove(path + "/.probe");
   } catch (const Error& error) {
     Throw(Fault::kInvalid, "a savepoint cannot be written to {}: {}", path, error.what());
@@ -68,7 +69,12 @@ void Savepoint::CopyTo(const std::string& folder) const {
         storage_->CopyStart(from, to, file.size());
       }
     }
-    if (!checkpoint_.stores().empty()) storage_->SyncFolder(copy.shared_dir());
+    for (const std::string& name : storage_->List(shared_dir())) {
+      if (!name.starts_with(RowsPrefixOf(checkpoint_.id()))) continue;
+      const std::string from = shared_dir() + "/" + name;
+      storage_->CopyStart(from, copy.shared_dir() + "/" + name, storage_->DigestOf(from).size);
+    }
+    if (storage_->Exists(copy.shared_dir())) storage_->SyncFolder(copy.shared_dir());
     copy.Write(checkpoint_);
   } catch (const Error&) {
     try {

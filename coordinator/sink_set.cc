@@ -9,20 +9,22 @@
 namespace weir {
 namespace {
 
-Committer::Transactions TransactionsOf(const std::string& node, const proto::Checkpoint& checkpoint) {
-  Committer::Transactions transactions;
+Staged StagedBy(const std::string& node, const proto::Checkpoint& checkpoint, const std::string& shared_dir) {
+  Staged staged{.shared_dir = shared_dir};
+  staged.checkpoint.set_run(checkpoint.run());
+  staged.checkpoint.set_id(checkpoint.id());
   for (const proto::NodeState& state : checkpoint.nodes()) {
-    if (state.node() == node)
-      transactions.insert(transactions.end(), state.transactions().begin(), state.transactions().end());
+    if (state.node() == node) std::ranges::copy(state.transactions(), std::back_inserter(staged.transactions));
   }
-  return transactions;
+  return staged;
 }
 
 }  // namespace
 
 SinkSet::SinkSet(const proto::Plan& plan, const SinkRun& run) : run_(run.run) {
   for (const proto::Node& node : plan.nodes()) {
-    if (const auto make = KindOf(node).make_committer) committers_[node.name()] = make(node, run);
+    const auto make = KindOf(node).make_committer;
+    if (auto committer = make != nullptr ? make(node, run) : nullptr) committers_[node.name()] = std::move(committer);
   }
 }
 
@@ -91,14 +93,23 @@ void SinkSet::KeepThoseOf(const SinkSet& other) {
                 [kept = other.Targets()](const auto& sink) { return !kept.contains(sink.second->Target()); });
 }
 
-void SinkSet::Commit(const proto::Checkpoint& checkpoint) const {
-  for (const auto& [node, committer] : committers_)
-    committer->Commit(checkpoint.id(), TransactionsOf(node, checkpoint));
+void SinkSet::Commit(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const {
+  for (const auto& [node, committer] : committers_) committer->Commit(StagedBy(node, checkpoint, shared_dir));
 }
 
-void SinkSet::Recover(const proto::Checkpoint& checkpoint) const {
-  for (const auto& [node, committer] : committers_)
-    committer->Recover(checkpoint.id(), TransactionsOf(node, checkpoint));
+void SinkSet::Recover(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const {
+  for (const auto& [node, committer] : committers_) committer->Recover(StagedBy(node, checkpoint, shared_dir));
+}
+
+std::vector<proto::Rejections> SinkSet::RejectionsOf(const proto::Checkpoint& checkpoint,
+                                                     const std::string& shared_dir) const {
+  std::vector<proto::Rejections> all;
+  for (const auto& [node, committer] : committers_) {
+    proto::Rejections rejections = committer->RejectionsOf(StagedBy(node, checkpoint, shared_dir));
+    rejections.set_node(node);
+    if (!rejections.rows().empty()) all.push_back(std::move(rejections));
+  }
+  return all;
 }
 
 }  // namespace weir

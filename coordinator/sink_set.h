@@ -37,8 +37,11 @@ class SinkSet {
   /// Leaves out the sinks whose targets `other` does not have.
   void KeepThoseOf(const SinkSet& other);
 
-  void Commit(const proto::Checkpoint& checkpoint) const;
-  void Recover(const proto::Checkpoint& checkpoint) const;
+  void Commit(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const;
+  void Recover(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const;
+
+  /// After either: one for each sink whose target has refused rows.
+  std::vector<proto::Rejections> RejectionsOf(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const;
 
  private:
   std::string run_;

@@ -6,18 +6,25 @@
 
 namespace weir {
 
+std::vector<proto::Split> SplitsOf(const proto::Checkpoint& checkpoint, const std::string& source) {
+  std::vector<proto::Split> splits;
+  for (const proto::NodeState& state : checkpoint.nodes()) {
+    if (state.node() == source) splits.insert(splits.end(), state.splits().begin(), state.splits().end());
+  }
+  return splits;
+}
+
 SourceSet::SourceSet(const proto::Plan& plan, const proto::Checkpoint* resumed) {
   std::string all;
   bool repeatable = true;
   for (const proto::Node& node : plan.nodes()) {
     if (KindOf(node).make_lister == nullptr) continue;
-    std::unique_ptr<SplitLister> lister = KindOf(node).make_lister(node);
+    std::shared_ptr<SplitLister> lister = listers_[node.name()] = KindOf(node).make_lister(node);
     repeatable = repeatable && lister->Repeatable();
-    if (lister->FindsMore()) {
-      watchers_[node.name()] = std::move(lister);
-      continue;
-    }
-    if (resumed != nullptr && HasStateFor(*resumed, node)) {
+    const bool resumes = resumed != nullptr && HasStateFor(*resumed, node);
+    if (resumes) lister->Resume(SplitsOf(*resumed, node.name()));
+    if (lister->FindsMore()) continue;
+    if (resumes) {
       const proto::Node& old = *FindNode(resumed->plan(), node.name());
       if (old.state_signature() == node.state_signature()) continue;
       // It has stopped watching. A last look in the old way finds what is new, under the ids that the checkpoint has.
@@ -30,7 +37,9 @@ SourceSet::SourceSet(const proto::Plan& plan, const proto::Checkpoint* resumed) 
 
 Listing SourceSet::ListWatched() const {
   Listing listing;
-  for (const auto& [source, lister] : watchers_) listing[source] = lister->List();
+  for (const auto& [source, lister] : listers_) {
+    if (lister->FindsMore()) listing[source] = lister->List();
+  }
   return listing;
 }
 
@@ -38,6 +47,12 @@ Listing SourceSet::ListAll() const {
   Listing listing = ListWatched();
   listing.insert(fixed_.begin(), fixed_.end());
   return listing;
+}
+
+void SourceSet::Completed(const proto::Checkpoint& checkpoint) const {
+  for (const auto& [source, lister] : listers_) {
+    if (lister->FollowsCheckpoints()) lister->Completed(SplitsOf(checkpoint, source));
+  }
 }
 
 }  // namespace weir

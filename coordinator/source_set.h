@@ -10,6 +10,8 @@ namespace weir {
 /// The splits of each source, by its name.
 using Listing = std::map<std::string, std::vector<proto::Split>>;
 
+std::vector<proto::Split> SplitsOf(const proto::Checkpoint& checkpoint, const std::string& source);
+
 /// Finds the splits of all of a plan's sources. Calls block.
 class SourceSet {
  public:
@@ -23,9 +25,11 @@ class SourceSet {
   Listing ListWatched() const;
   Listing ListAll() const;
 
+  void Completed(const proto::Checkpoint& checkpoint) const;
+
  private:
   Listing fixed_;
-  std::map<std::string, std::shared_ptr<SplitLister>> watchers_;
+  std::map<std::string, std::shared_ptr<SplitLister>> listers_;
   std::uint64_t fingerprint_ = 0;
 };
 

@@ -49,6 +49,11 @@ json::object ToJson(const JobStatus& status, Micros now) {
   if (!status.last_failure.empty()) job["last_failure"] = status.last_failure;
   if (status.live) job["live"] = LedgerJson(record.plan(), *status.live);
   if (status.watermark) job["watermark"] = FormatTimestamp(*status.watermark);
+  if (status.outage_since && !HasEnded(record.state())) job["outage_since"] = FormatTimestamp(*status.outage_since);
+  for (const auto& [source, records] : status.lag) {
+    if (!job.contains("lag")) job["lag"].emplace_object();
+    job["lag"].as_object()[source] = records;
+  }
   return job;
 }
 

@@ -34,4 +34,7 @@ NodeDraft DraftWindowLabels(const Stream& input, const proto::Window& window);
 /// then its own `time_column`.
 NodeDraft DraftChangelog(const Stream& envelopes, std::optional<std::uint32_t> time_column);
 
+/// Turns each key's new rows and deletes into a changelog, whose retractions repeat the rows that they take back.
+NodeDraft DraftLatestRows(const Stream& upserts, const Selection& key);
+
 }  // namespace weir

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
+#include "runtime/storage/storage.h"
 
 namespace weir {
 
@@ -20,10 +22,15 @@ void NodeDraft::Reads(const Bound& bound) {
 std::string JobOptions::Resolve(const Setting& path) const {
   const std::string& text = path.AsText();
   if (text.empty() || text.find('\0') != std::string::npos) path.Fail("expected a path");
-  if (text.find("://") != std::string::npos) path.Fail("only local paths are supported");
+  if (text.find("://") != std::string::npos) return path.Read(CheckedS3Path);
   std::string resolved = (std::filesystem::path(folder) / text).lexically_normal();
   if (resolved.size() > 1 && resolved.ends_with('/')) resolved.pop_back();
   return resolved;
+}
+
+std::string JobOptions::SecretText(const Setting& map, std::string_view key) const {
+  const Setting* given = map.Find(key);
+  return given != nullptr ? AnchorSecretText(given->AsSecretText(), folder) : "";
 }
 
 Selection ColumnsNamed(const Setting& names, const Schema& schema) {

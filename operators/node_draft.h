@@ -72,6 +72,7 @@ constexpr std::string_view kStateExpires = "its state expires by the clock";
 struct NodeDraft {
   enum class Placement {
     kChained,  ///< In the task of its input.
+    kOwnTask,  ///< At the head of a stage, which can wait, with no shuffle before it.
     kByKey,    ///< After a shuffle by `key`. With no key, in one task.
   };
 
@@ -105,11 +106,13 @@ struct NodeDraft {
   /// Whether any row can reach its output `late`.
   bool calls_late = false;
 
-  /// The local path, if any, that a source reads or a sink writes.
+  /// The path, if any, that a source reads or a sink writes.
   std::string path;
 
   /// A node that takes the inputs in this one's place, and whose outputs this one reads.
   std::shared_ptr<NodeDraft> helper;
+  /// A node that reads this one's main output, and gives it in its place.
+  std::shared_ptr<NodeDraft> follower;
 
   /// For `weir explain`: what it does, and what can make its answer vary.
   std::string summary;
@@ -131,6 +134,8 @@ struct JobOptions {
   bool batch = false;
   /// For `weir profile`: the operators that measure may be used.
   bool measuring = false;
+  /// For `weir chaos`.
+  bool rehearsing = false;
   /// The file that standard input is copied to. Empty where there is none.
   std::string stdin_spool;
   /// For `FROM 'file'` in SQL: the settings of a source that reads the file. May be null.
@@ -142,8 +147,14 @@ struct JobOptions {
   bool results_as_text = false;
   bool may_only_define = false;
 
+  /// Whether it is not the real run, so that its sources must commit no offsets, and take no slot.
+  bool IsTrial() const { return measuring || rehearsing; }
+
   /// A setting's path, made absolute.
   std::string Resolve(const Setting& path) const;
+
+  /// The text of a key that may refer to secrets, or "" if the key is not there. See secret.h.
+  std::string SecretText(const Setting& map, std::string_view key) const;
 };
 
 struct NodeRequest {

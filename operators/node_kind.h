@@ -34,6 +34,8 @@ struct NodeKind {
   std::unique_ptr<Committer> (*make_committer)(const proto::Node&, const SinkRun&) = nullptr;
   /// For a node with keyed state.
   std::unique_ptr<StateReader> (*make_state_reader)(const PlanView&, std::uint32_t node) = nullptr;
+  /// Returns whether the node uses a service, or throws if that cannot serve it. It changes nothing there.
+  bool (*try_connection)(const proto::Node&) = nullptr;
 };
 
 template <typename Concrete>

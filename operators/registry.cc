@@ -8,11 +8,14 @@ namespace weir {
 
 const std::vector<NodeKind>& NodeKinds() {
   static const std::vector<NodeKind> kinds{
-      FileSourceKind(), StdinSourceKind(), DatagenSourceKind(), FilterKind(),        SelectKind(),
-      UnnestKind(),     DeduplicateKind(), WindowKind(),        CombinerKind(),      UpsertKind(),
-      TableKind(),      FileSinkKind(),    PrintSinkKind(),     BlackholeSinkKind(), HistogramKind(),
-      DelayKind(),      ChangelogKind(),   JoinKind(),          MatchKind(),         NexmarkSourceKind(),
-      OverKind(),       RankKind(),        SessionLabelsKind(), TemporalJoinKind(),  WindowLabelsKind(),
+      FileSourceKind(),     StdinSourceKind(),    DatagenSourceKind(), FilterKind(),         SelectKind(),
+      UnnestKind(),         DeduplicateKind(),    WindowKind(),        CombinerKind(),       UpsertKind(),
+      TableKind(),          FileSinkKind(),       PrintSinkKind(),     BlackholeSinkKind(),  HistogramKind(),
+      DelayKind(),          ChangelogKind(),      JoinKind(),          MatchKind(),          NexmarkSourceKind(),
+      OverKind(),           RankKind(),           SessionLabelsKind(), TemporalJoinKind(),   WindowLabelsKind(),
+      DynamoDbSourceKind(), FirehoseSinkKind(),   HttpCallKind(),      HttpSinkKind(),       KafkaSinkKind(),
+      KafkaSourceKind(),    KinesisSinkKind(),    KinesisSourceKind(), LambdaCallKind(),     LatestRowsKind(),
+      OpenSearchSinkKind(), PostgresLookupKind(), PostgresSinkKind(),  PostgresSourceKind(),
   };
   return kinds;
 }

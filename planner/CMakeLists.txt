@@ -1,2 +1,2 @@
 weir_library(planner)
-target_link_libraries(weir_planner PUBLIC weir_operators PRIVATE yaml-cpp)
+target_link_libraries(weir_planner PUBLIC weir_operators PRIVATE PkgConfig::re2 yaml-cpp)

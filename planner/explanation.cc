@@ -17,9 +17,10 @@ std::string DescribeStage(const proto::Plan& plan, const proto::Node& head) {
   const proto::Output& rows = plan.nodes(static_cast<int>(input.node())).outputs(static_cast<int>(input.output()));
   Words key;
   for (const std::uint32_t column : input.key()) key.push_back(rows.fields(static_cast<int>(column)).name());
-  text += input.routing() == proto::FORWARD ? ", after a union"
-          : key.empty()                     ? ", which gets all rows"
-                                            : ", after a shuffle by " + Join(key);
+  text += input.routing() == proto::FORWARD
+              ? (head.inputs_size() > 1 ? ", after a union" : ", which can wait for a service")
+          : key.empty() ? ", which gets all rows"
+                        : ", after a shuffle by " + Join(key);
   const bool combined = head.inputs(head.inputs_size() - 1).routing() == proto::BY_ENCODED_KEY;
   return text + (combined ? "; rows are aggregated before they are sent" : "");
 }
@@ -42,7 +43,7 @@ Explanation Explain(const PlannedJob& job) {
                                 .summary = node.draft.summary,
                                 .columns = output.schema,
                                 .revises = output.revises,
-                                .grows = node.draft.grows,
+                                .grows = node.draft.grows || (node.draft.follower && node.draft.follower->grows),
                                 .variations = node.draft.variations};
     for (const JobGraph::Port& port : node.inputs) described.from.push_back(job.graph.NameOf(port));
     for (std::size_t i = 0; i < output.schema.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "operators/registry.h"
+#include "operators/remote/service_settings.h"
 #include "planner/sql/sql_planner.h"
 #include "runtime/base/text.h"
 
@@ -208,6 +209,7 @@ NodeDraft PlanConnector(Setting node, Role role, const Stream& input, const JobO
   const NodeKind& kind = FindKind(node, role, options);
   NodeDraft draft = kind.plan({node, input, options});
   draft.kind = kind.name;
+  WarnOfPlainPasswords(node, draft);
   return draft;
 }
 

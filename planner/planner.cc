@@ -26,9 +26,10 @@ void ReadRestartPolicy(const Setting* given, proto::RestartPolicy& policy) {
   policy.set_attempts(8);
   policy.set_max_delay_micros(5 * kSecond);
   if (given == nullptr) return;
-  given->AllowOnly({"attempts", "max_delay"});
+  given->AllowOnly({"attempts", "max_delay", "outage"});
   if (const Setting* attempts = given->Find("attempts")) policy.set_attempts(attempts->AsInteger(0, 1'000'000));
   policy.set_max_delay_micros(given->DurationOr("max_delay", policy.max_delay_micros()));
+  policy.set_outage_micros(given->DurationOr("outage", 0, kMillisecond));
 }
 
 void RequireJob(const Setting& job) {

@@ -18,7 +18,9 @@ class Layout {
       inputs.clear();
       for (std::size_t output = 0; output < draft.helper->outputs.size(); ++output) inputs.push_back({helper, output});
     }
-    return AddNode(name, name, draft, inputs);
+    const std::size_t node = AddNode(name, name, draft, inputs);
+    if (draft.follower) AddNode(name + "/" + draft.follower->kind, name, *draft.follower, {{node, 0}});
+    return node;
   }
 
   // From the sinks back to the sources.
@@ -72,7 +74,7 @@ class Layout {
       const Selection& key = draft.sides.empty() ? draft.key : draft.sides[node.inputs_size() - 1].key;
       if (input.routing() == proto::BY_KEY) input.mutable_key()->Assign(key.begin(), key.end());
     }
-    node.set_stage(inputs.size() == 1 && !shuffles
+    node.set_stage(inputs.size() == 1 && draft.placement == NodeDraft::Placement::kChained
                        ? StageOf(node.inputs(0))
                        : NewStage(node, shuffles, (draft.sides.empty() ? draft.key : draft.sides[0].key).empty()));
     drafts_.push_back(&draft);
@@ -133,7 +135,10 @@ void LayOutStages(const JobGraph& graph, proto::Plan& plan) {
   std::vector<std::size_t> placed;
   for (const JobGraph::Node& node : graph.nodes) {
     std::vector<JobGraph::Port> inputs = node.inputs;
-    for (JobGraph::Port& port : inputs) port.node = placed[port.node];
+    for (JobGraph::Port& port : inputs) {
+      const bool is_followed = port.output == 0 && graph.nodes[port.node].draft.follower;
+      port.node = placed[port.node] + (is_followed ? 1 : 0);
+    }
     placed.push_back(layout.Add(node.name, node.draft, std::move(inputs)));
   }
   layout.MarkUsedColumns();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -12,7 +13,9 @@ std::string ValueOf(const Setting& setting, std::size_t offset, std::string_view
   const std::size_t fallback = reference.find(":-");
   const std::string name(reference.substr(0, fallback));
   if (name.starts_with("env:") || name.starts_with("file:")) {
-    setting.FailInText(offset, "${env:...} and ${file:...} are for secrets, and this key holds none; write ${NAME}");
+    if (name.ends_with(':') || fallback != std::string_view::npos)
+      setting.FailInText(offset, "a secret is written ${env:NAME} or ${file:PATH}, and has no default");
+    return kSecretMark + name + kSecretMark;
   }
   if (name.empty() || !std::ranges::all_of(
                           name, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_' || c == '.' || c == '-'; })) {

@@ -2,4 +2,4 @@ weir_library(runtime)
 target_link_libraries(weir_runtime
   PUBLIC Boost::headers fmt::fmt protobuf::libprotobuf Threads::Threads
   PRIVATE Boost::json OpenSSL::Crypto PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson spdlog::spdlog
-          ${WEIR_CCTZ} ${WEIR_ROCKSDB})
+          CURL::libcurl pugixml::pugixml ${WEIR_CCTZ} ${WEIR_ROCKSDB})

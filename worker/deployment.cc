@@ -105,17 +105,25 @@ Deployment::~Deployment() {
 }
 
 void Deployment::Hear(const proto::ToWorker& message) {
+  if (message.has_sink_update()) {
+    const proto::SinkUpdate& update = message.sink_update();
+    return routes_->To(update.task().stage(), update.task().index()).Post([update](Task& task) {
+      task.TakeBack(update.rejections());
+    });
+  }
   if (message.has_source_update()) {
     const proto::SourceUpdate& update = message.source_update();
-    return routes_->To(update.task().stage(), update.task().index()).Post([update](Task& task) {
-      task.Update(update);
-    });
+    routes_->To(update.task().stage(), update.task().index()).Post([update](Task& task) { task.Update(update); });
+    if (!update.drain()) return;
   }
   for (const auto& [id, route] : routes_->all()) {
     if (message.has_start()) route.Post([](Task& task) { task.Start(); });
-    if (message.has_barrier() && routes_->plan().HeadOf(id.first).inputs().empty()) {
-      route.Post([barrier = ToBarrier(message.barrier())](Task& task) { task.InjectBarrier(barrier); });
-    }
+    if (message.source_update().drain()) route.Post([](Task& task) { task.Expect(UINT64_MAX); });
+    if (!message.has_barrier()) continue;
+    const bool is_source = routes_->plan().HeadOf(id.first).inputs().empty();
+    route.Post([is_source, barrier = ToBarrier(message.barrier())](Task& task) {
+      is_source ? task.InjectBarrier(barrier) : task.Expect(barrier.checkpoint);
+    });
   }
 }
 

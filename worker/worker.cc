@@ -165,8 +165,7 @@ Worker::Job* Worker::FindJob(const proto::Attempt& attempt) {
 void Worker::ReportFailure(const Job& job, const Error& error, bool peer_lost) const {
   proto::ToCoordinator message;
   *message.mutable_attempt() = job.order.attempt();
-  message.mutable_failure()->set_message(RepairUtf8(error.what()));
-  message.mutable_failure()->set_transient(error.fault() == Fault::kTransient);
+  *message.mutable_failure() = ToFailure(error);
   message.mutable_failure()->set_peer_lost(peer_lost);
   coordinator_->Send(message.SerializeAsString(), {});
 }

@@ -1,5 +1,7 @@
 #include "cli/chaos/chaos_job.h"
 
+#include <algorithm>
+
 #include "cli/output.h"
 #include "operators/sink/sink.pb.h"
 #include "operators/source/source.pb.h"
@@ -42,6 +44,10 @@ void ChaosJob::BoundSource(Setting& source, Micros now, Words& remarks) {
                       " is read as far as it goes now, and not watched; if it grows meanwhile, the runs differ");
   }
   const std::string connector = source.TextOr("connector", "");
+  if ((connector == "kafka" || connector == "kinesis") && source.Find("stop") == nullptr) {
+    Put(source, "stop", TextSetting(FormatTimestamp(now)));
+    remarks.push_back(fmt::format("{} is read up to {}", source.key, FormatTimestamp(now)));
+  }
   if (connector != "datagen" && connector != "nexmark") return;
   if (connector == "datagen" && source.Find("start") == nullptr)
     Put(source, "start", TextSetting(FormatTimestamp(now)));
@@ -52,7 +58,9 @@ void ChaosJob::BoundSource(Setting& source, Micros now, Words& remarks) {
 }
 
 void ChaosJob::RedirectSink(Setting& sink, const std::string& folder, Words& remarks) {
-  if (sink.TextOr("connector", "") == "print" || sink.TextOr("delivery", "") == "at_least_once")
+  const Words exactly_once{"file", "blackhole", "kafka", "postgres"};
+  if (std::ranges::count(exactly_once, sink.TextOr("connector", "")) == 0 ||
+      sink.TextOr("delivery", "") == "at_least_once")
     remarks.push_back(sink.key +
                       " is tested as a file sink; the real one is at-least-once, so a crash can repeat its rows");
   KeepOnly(sink, {"from", "mode", "key", "roll"});
@@ -94,6 +102,7 @@ PlannedJob ChaosJob::Plan(const std::string& folder) const {
 PlannedJob ChaosJob::Plan(const std::string& folder, Words& remarks) const {
   JobFile changed = file_;
   int sinks = 0;
+  changed.options.rehearsing = true;
   changed.options.edit_source = [&](Setting& source) { BoundSource(source, now_, remarks); };
   changed.options.edit_sink = [&](Setting& sink) {
     RedirectSink(sink, fmt::format("{}/sink-{}", folder, ++sinks), remarks);

@@ -25,7 +25,7 @@ constexpr std::size_t kRecordsToFindShape = 200;
 std::string ReadStart(const std::string& path, const std::string& encoding) {
   proto::FileSplit split;
   split.set_path(path);
-  PeekableStream text(OpenText(SourceFile::Open(split, proto::FileSource::NO)->Bytes(), path, encoding, false));
+  PeekableStream text(OpenText(SourceFile::Open(split, {})->Bytes(), path, encoding, false));
   return std::string(text.Peek(kSampleBytes));
 }
 

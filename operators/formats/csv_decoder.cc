@@ -58,19 +58,38 @@ class CsvDecoder final : public Decoder {
     CsvScanner scanner(text, delimiter_, padded_);
     for (std::uint32_t line = 0; scanner.Next(); line = scanner.lines()) {
       if (scanner.IsBlank()) continue;
-      complaint = CheckShape(scanner);
-      for (std::size_t i = 0; i < fields_.children.size() && complaint.empty(); ++i) {
-        if (!fields_.children[i].used) continue;
-        const std::string_view cell = scanner.cells()[cell_of_field_[i]];
-        all_utf8 || IsUtf8(cell) ? ReadCell(cell, fields_.children[i], json, records.row().child(i), complaint)
-                                 : void(complaint = kNotUtf8);
-      }
+      ReadRecord(scanner, all_utf8, json, records, complaint);
       records.End(scanner.record(), line, complaint);
     }
     return records.Finish(scanner.lines());
   }
 
+  Records DecodeEach(const Payloads& payloads) const override {
+    RecordBuilder records(fields_, payloads.text->view());
+    JsonReader json(format_);
+    std::string complaint;
+    for (std::uint32_t i = 0; i < payloads.size(); ++i) {
+      CsvScanner scanner(payloads[i], delimiter_);
+      const bool has_row = scanner.Next();
+      if (has_row) ReadRecord(scanner, false, json, records, complaint);
+      if (!has_row || scanner.Next()) complaint = "expected one row in the message";
+      records.End(payloads[i], i, complaint);
+    }
+    return records.Finish(std::ssize(payloads));
+  }
+
  private:
+  void ReadRecord(const CsvScanner& scanner, bool all_utf8, JsonReader& json, RecordBuilder& records,
+                  std::string& complaint) const {
+    complaint = CheckShape(scanner);
+    for (std::size_t i = 0; i < fields_.children.size() && complaint.empty(); ++i) {
+      if (!fields_.children[i].used) continue;
+      const std::string_view cell = scanner.cells()[cell_of_field_[i]];
+      all_utf8 || IsUtf8(cell) ? ReadCell(cell, fields_.children[i], json, records.row().child(i), complaint)
+                               : void(complaint = kNotUtf8);
+    }
+  }
+
   // A line, as a candidate for the header.
   struct Header {
     char delimiter = ',';

@@ -33,6 +33,18 @@ class Encoder {
   std::vector<std::string> prefixes_;
 };
 
+/// Writes one row as a message. Not thread-safe.
+class MessageEncoder {
+ public:
+  virtual ~MessageEncoder() = default;
+
+  /// Throws a permanent error if the row does not fit the format.
+  virtual void Append(std::string& out, const Batch& batch, std::size_t row) = 0;
+};
+
+/// May block, to register a schema.
+std::unique_ptr<MessageEncoder> MakeMessageEncoder(const proto::Format& format, const Schema& schema, bool changelog);
+
 /// Takes the kind out of a line of a JSON changelog, and returns it.
 inline std::string TakeKind(std::string& line) {
   constexpr std::string_view kStart = R"({"_op":"+I",)";

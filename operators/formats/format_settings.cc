@@ -27,13 +27,15 @@ std::optional<Format::Kind> FormatOfName(std::string_view path) {
   const auto has = [&](std::string_view extension) { return name.find(extension) != std::string::npos; };
   if (has(".jsonl.") || has(".json.") || has(".ndjson.")) return Format::JSON;
   if (has(".csv.") || has(".tsv.")) return Format::CSV;
+  if (has(".parquet.")) return Format::PARQUET;
   return std::nullopt;
 }
 
-Format ReadFormat(const Setting& node, Format::Kind fallback) {
+Format ReadFormat(const Setting& node, Format::Kind fallback, const Words& names) {
   Format format;
-  const std::string name = node.ChoiceOr("format", {"json", "csv", "raw"}, NameOf(fallback));
-  format.set_kind(name == "json" ? Format::JSON : name == "csv" ? Format::CSV : Format::RAW);
+  const std::string name = node.ChoiceOr("format", names, NameOf(fallback));
+  format.set_debezium(name == "debezium-json");
+  format.set_kind(KindNamed(name));
   for (const char* key : {"delimiter", "header", "escape_formulas"}) {
     if (format.kind() != Format::CSV) node.Forbid(key, fmt::format("this is for CSV, and the format is {}", name));
   }
@@ -52,6 +54,13 @@ Format ReadFormat(const Setting& node, Format::Kind fallback) {
   return format;
 }
 
-std::string NameOf(Format::Kind kind) { return kind == Format::JSON ? "json" : kind == Format::CSV ? "csv" : "raw"; }
+std::string NameOf(Format::Kind kind) { return AsciiLower(Format::Kind_Name(kind)); }
+
+Format::Kind KindNamed(const std::string& name) {
+  for (int kind = 0; kind < Format::Kind_ARRAYSIZE; ++kind) {
+    if (NameOf(static_cast<Format::Kind>(kind)) == name) return static_cast<Format::Kind>(kind);
+  }
+  return Format::JSON;
+}
 
 }  // namespace weir

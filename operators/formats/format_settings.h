@@ -13,10 +13,12 @@ Words WriteFormatKeys();
 /// The format that a file's name tells, under any `.gz` or `.zst`.
 std::optional<proto::Format::Kind> FormatOfName(std::string_view path);
 
-/// Reads the format's keys of a source or a sink. `fallback` stands in for the key `format`.
-proto::Format ReadFormat(const Setting& node, proto::Format::Kind fallback);
+/// Reads the format's keys of a source or a sink. `fallback` stands in for the key `format`, which is one of `names`.
+proto::Format ReadFormat(const Setting& node, proto::Format::Kind fallback,
+                         const Words& names = {"json", "csv", "raw", "debezium-json"});
 
 /// As a job file spells it.
 std::string NameOf(proto::Format::Kind kind);
+proto::Format::Kind KindNamed(const std::string& name);
 
 }  // namespace weir

@@ -23,20 +23,39 @@ class JsonDecoder final : public Decoder {
       if (is_plain && at < last_line) at += layout.ReadLines(text.substr(at, last_line - at), records, number);
       if (at == text.size()) break;
       const std::string_view line = TakeLine(text, at);
-      std::string_view json = Trim(line);
-      if (json.empty()) continue;
-      if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);  // Where files were joined.
-      if (json.starts_with('{') && json.ends_with('}')) {
-        reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
-      } else {
-        complaint = ComplaintAbout(json);
-      }
+      if (Trim(line).empty()) continue;
+      ReadRecord(line, reader, records, complaint);
       records.End(line, number, complaint);
     }
     return records.Finish(number);
   }
 
+  Records DecodeEach(const Payloads& payloads) const override {
+    // Mostly each is one line. If one is blank or has several, the count of lines or of rows shows it.
+    if (Records lines = Decode(payloads.text->view());
+        lines.batch.rows == payloads.size() && lines.lines == std::ssize(payloads))
+      return lines;
+    RecordBuilder records(fields_, payloads.text->view());
+    JsonReader reader(format_);
+    std::string complaint;
+    for (std::uint32_t i = 0; i < payloads.size(); ++i) {
+      ReadRecord(payloads[i], reader, records, complaint);
+      records.End(payloads[i], i, complaint);
+    }
+    return records.Finish(std::ssize(payloads));
+  }
+
  private:
+  void ReadRecord(std::string_view text, JsonReader& reader, RecordBuilder& records, std::string& complaint) const {
+    std::string_view json = Trim(text);
+    if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);  // Where files were joined.
+    if (json.starts_with('{') && json.ends_with('}')) {
+      reader.ReadRecord(json, fields_, records.row(), records.size(), complaint);
+    } else {
+      complaint = ComplaintAbout(json);
+    }
+  }
+
   static std::string ComplaintAbout(std::string_view line) {
     if (line.starts_with('['))
       return "expected an object on each line, but found an array; jq -c '.[]' turns one into JSON Lines";

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/proto/checkpoint.pb.h"
+#include "runtime/proto/messages.pb.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -17,12 +17,18 @@ struct SinkRun {
   std::shared_ptr<Storage> storage;
 };
 
+/// What the tasks of one sink have staged for a checkpoint.
+struct Staged {
+  proto::CheckpointName checkpoint;
+  std::vector<std::string> transactions;
+  /// The checkpoint's folder of shared files.
+  std::string shared_dir;
+};
+
 /// The coordinator's half of an exactly-once sink. Tasks only stage output; this publishes it. Calls block, and come
 /// one at a time.
 class Committer {
  public:
-  using Transactions = std::vector<std::string>;
-
   virtual ~Committer() = default;
 
   /// Where the output goes, for people. Two sinks with the same target are the same output.
@@ -44,11 +50,14 @@ class Committer {
   virtual void Discard() = 0;
 
   /// Publishes what the tasks staged for a checkpoint that has just completed.
-  virtual void Commit(std::uint64_t checkpoint, const Transactions& transactions) = 0;
+  virtual void Commit(const Staged& staged) = 0;
 
   /// With no task running: publishes all that the last checkpoint holds, whether or not some of it is out already,
   /// and then removes all else that is staged.
-  virtual void Recover(std::uint64_t checkpoint, const Transactions& transactions) = 0;
+  virtual void Recover(const Staged& staged) = 0;
+
+  /// The rows that the target refused, once they have been published.
+  virtual proto::Rejections RejectionsOf(const Staged& /*staged*/) { return {}; }
 };
 
 }  // namespace weir

@@ -54,14 +54,9 @@ Sink ReadSinkSettings(const NodeRequest& request, bool can_be_exactly_once) {
   return sink;
 }
 
-proto::Format ReadOutputFormat(const NodeRequest& request, const Sink& sink) {
-  if (request.node.TextOr("format", "") == "debezium-json") {
-    for (const char* key : {"delimiter", "header", "escape_formulas"}) request.node.Forbid(key, "this is for CSV");
-    proto::Format envelopes;
-    envelopes.set_debezium(true);
-    return envelopes;
-  }
-  proto::Format format = ReadFormat(request.node, proto::Format::JSON);
+proto::Format ReadOutputFormat(const NodeRequest& request, const Sink& sink, const Words& more_names) {
+  proto::Format format =
+      ReadFormat(request.node, proto::Format::JSON, Words{"json", "csv", "raw", "debezium-json"} + more_names);
   const Schema& schema = request.input.schema;
   if (format.kind() == proto::Format::RAW &&
       (schema.size() != 1 || schema[0].type != TypeKind::kString || sink.mode() == Sink::UPDATE)) {

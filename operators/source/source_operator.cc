@@ -38,9 +38,8 @@ class SourceOperator final : public Operator {
   void Process(std::size_t /*input*/, const Batch& /*batch*/) override {}
 
   void Update(const proto::SourceUpdate& update) override {
-    for (const proto::Split& split : update.splits()) {
-      split.ended() ? Retire(split) : feeds_.push_back(std::make_shared<SplitFeed>(context(), make_reader_, split));
-    }
+    for (const proto::Split& split : update.splits()) Add(split);
+    for (const proto::Split& split : update.ended()) Release(split);
     if (IsCrowded()) ParkClosedFeeds();
     if (update.readers() > 0) rate_ = settings_.rate() / update.readers();
     if (update.drain()) context().Advance({kEndOfTime});
@@ -59,12 +58,38 @@ class SourceOperator final : public Operator {
   }
 
   void Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<proto::NodeState>& state) override {
-    for (const auto& feed : feeds_) *state->add_splits() = feed->split();
+    for (const auto& feed : feeds_) *state->add_splits() = feed->Snapshot();
+    for (const proto::Split& split : waiting_) *state->add_splits() = split;
     for (const auto& parked : parked_) *state->add_splits() = parked.second->split();
     for (const proto::Split& split : ended_) *state->add_splits() = split;
   }
 
+  void Measure(proto::Metrics& metrics) const override {
+    for (const auto& feed : feeds_) {
+      if (const std::optional<std::int64_t> lag = feed->Lag()) metrics.set_lag(metrics.lag() + *lag);
+    }
+  }
+
  private:
+  void Add(const proto::Split& split) {
+    if (split.ended()) return Retire(split);
+    if (!split.after().empty()) return waiting_.push_back(split);
+    feeds_.push_back(std::make_shared<SplitFeed>(context(), make_reader_, split));
+  }
+
+  // A split starts from the least watermark of those that it has waited for.
+  void Release(const proto::Split& ended) {
+    for (proto::Split& split : std::exchange(waiting_, {})) {
+      auto& after = *split.mutable_after();
+      if (const auto found = std::find(after.begin(), after.end(), ended.id()); found != after.end()) {
+        after.erase(found);
+        if (ended.has_watermark())
+          split.set_watermark(std::min(split.has_watermark() ? split.watermark() : kEndOfTime, ended.watermark()));
+      }
+      Add(split);
+    }
+  }
+
   bool TracksEventTime() const {
     return settings_.time() == proto::Source::EVENT && !context().task().plan.plan().batch();
   }
@@ -80,8 +105,8 @@ class SourceOperator final : public Operator {
            feed.watermark() == kBeginningOfTime;
   }
 
-  std::size_t SplitCount() const { return feeds_.size() + parked_.size(); }
-  bool IsCrowded() const { return SplitCount() > kMaxOpenSplits; }
+  std::size_t SplitCount() const { return feeds_.size() + parked_.size() + waiting_.size(); }
+  bool IsCrowded() const { return SplitCount() > kMaxOpenSplits && !settings_.keeps_splits_open(); }
 
   void ParkClosedFeeds() {
     std::erase_if(feeds_, [&](const auto& feed) {
@@ -103,6 +128,7 @@ class SourceOperator final : public Operator {
         continue;
       }
       ++busy;
+      if (settings_.keeps_splits_open()) feed->Poll(false);
       if (chosen == nullptr || feed->watermark() < chosen->watermark()) chosen = feed.get();
     }
     for (; !parked_.empty(); ++busy) {
@@ -121,8 +147,11 @@ class SourceOperator final : public Operator {
     SplitFeed::Decoded* current = feed.Current();
     const auto place = std::ranges::find(feeds_, &feed, &std::shared_ptr<SplitFeed>::get);
     if (feed.split().ended()) {
-      Retire(feed.split());
+      const std::shared_ptr<SplitFeed> ended = std::move(*place);
       feeds_.erase(place);
+      Retire(ended->split());
+      for (const proto::Split& successor : ended->TakeSuccessors()) Add(successor);
+      Release(ended->split());
       return Step::kMore;
     }
     feed.ReadAhead(probes ? 1 : std::min<std::size_t>(context().task().threads + 1, kMaxBlocksAhead));
@@ -140,7 +169,8 @@ class SourceOperator final : public Operator {
       ParkClosedFeeds();
     }
     // Splits that never end take turns where their watermarks tie.
-    if (settings_.finds_more() && count == left && !IsCrowded()) std::rotate(place, place + 1, feeds_.end());
+    if ((settings_.finds_more() || settings_.keeps_splits_open()) && count == left && !IsCrowded())
+      std::rotate(place, place + 1, feeds_.end());
     return Step::kMore;
   }
 
@@ -248,13 +278,17 @@ class SourceOperator final : public Operator {
                 settings_.has_idle_after_micros() && feed->Silence().count() >= settings_.idle_after_micros()});
     }
     if (!parked_.empty()) fold.Add({parked_.begin()->first});
+    for (const proto::Split& split : waiting_) fold.Add({split.has_watermark() ? split.watermark() : kBeginningOfTime});
     Progress progress = fold.After(context().progress());
     progress.backlog = backlog;
     context().Advance(progress);
   }
 
   void ReportWhetherReading(bool reading) {
-    if (settings_.rate() > 0 && std::exchange(reading_, reading) != reading) context().task().report_reading(reading);
+    if (settings_.rate() == 0 || std::exchange(reading_, reading) == reading) return;
+    proto::ToCoordinator message;
+    message.set_reading(reading);
+    context().task().report(std::move(message));
   }
 
   proto::Source settings_;
@@ -264,6 +298,8 @@ class SourceOperator final : public Operator {
   // Of many splits, those that wait to be opened, by their watermarks.
   std::multimap<Micros, std::shared_ptr<SplitFeed>> parked_;
   std::vector<proto::Split> ended_;
+  // Those that come after splits that have not ended.
+  std::vector<proto::Split> waiting_;
   Micros greatest_ended_ = kBeginningOfTime;
   Micros clock_ = kBeginningOfTime;
   std::vector<bool> filled_ = std::vector<bool>(context().OutputSchema().size());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "operators/drafts.h"
+#include "operators/formats/encoder.h"
 #include "runtime/base/text.h"
 #include "runtime/expr/type_parser.h"
 #include "runtime/time/duration.h"
@@ -32,9 +34,33 @@ Type ReadType(const Setting& setting) {
   }
 }
 
+void AddColumn(proto::Source& source, const Field& field, const std::string& metadata = "") {
+  proto::ReadColumn& column = *source.add_columns();
+  column.set_name(field.name);
+  column.set_type(field.type.ToString());
+  column.set_metadata(metadata);
+}
+
 bool IsComputed(const Setting& entry) { return entry.IsMap() && entry.Find("expr") != nullptr; }
 
 bool IsMetadata(const Setting& entry) { return entry.IsMap() && entry.Find("metadata") != nullptr; }
+
+Field ReadMetadata(const Setting& entry, const Schema& metadata, proto::ReadColumn& column) {
+  entry.AllowOnly({"type", "metadata"});
+  Words names = FieldNames(metadata);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  column.set_name(entry.key);
+  column.set_metadata(entry.Get("metadata").AsChoice(names));
+  Words types;
+  for (const Field& offered : metadata) {
+    if (offered.name != column.metadata()) continue;
+    types.push_back(offered.type.ToString());
+    const Type type = entry.Find("type") != nullptr ? ReadType(entry.Get("type")) : offered.type;
+    column.set_type(type.ToString());
+    if (type.IsNested() ? type == offered.type : type.kind() == offered.type.kind()) return {entry.key, type};
+  }
+  entry.Get("type").Fail(fmt::format("{} is of type {}", column.metadata(), Join(types, " or ")));
+}
 
 Field ReadColumn(const Setting& entry, proto::ReadColumn& column) {
   if (entry.IsMap()) entry.AllowOnly({"type", "format", "expr"});
@@ -80,6 +106,13 @@ std::string ReadEventTime(const Setting& time, const Schema& schema, proto::Sour
   return fmt::format("event time {}, watermark from rows where {}", name.text, condition.expression.text());
 }
 
+std::string UseBrokerTime(proto::Source& source) {
+  source.set_time(proto::Source::EVENT);
+  source.set_broker_time_column(source.columns_size());
+  AddColumn(source, {"timestamp", TypeKind::kTimestamp}, "timestamp");
+  return "the broker's time";
+}
+
 std::string ReadTime(const Setting& time, const Schema& schema, proto::Source& source, NodeDraft& draft) {
   if (!time.IsText()) return ReadEventTime(time, schema, source, draft);
   if (FindField(schema, time.text) && time.text != "ingestion" && time.text != "processing")
@@ -108,7 +141,7 @@ Bound BindComputed(const Setting& entry, const Schema& read) {
 
 Words SourceKeys() { return {"connector", "schema", "time", "timezone", "rate", "on_malformed"}; }
 
-Schema ReadSchema(const Setting& node, proto::Source& source) {
+Schema ReadSchema(const Setting& node, proto::Source& source, const Schema& metadata, bool reads_kinds) {
   if (const Setting* zone = node.Find("timezone")) zone->Read(TimeZone::Named);
   source.set_timezone(node.TextOr("timezone", ""));
   const std::vector<Setting>& entries = node.Get("schema").Entries();
@@ -116,12 +149,18 @@ Schema ReadSchema(const Setting& node, proto::Source& source) {
     node.Get("schema").FailAtKey(fmt::format("a source has at most {} columns", WithCommas(kMaxColumns)));
   Schema read;
   for (const Setting& entry : entries) {
+    if (IsMetadata(entry) && !metadata.empty()) read.push_back(ReadMetadata(entry, metadata, *source.add_columns()));
     if (!IsComputed(entry) && !IsMetadata(entry)) read.push_back(ReadColumn(entry, *source.add_columns()));
+  }
+  if (reads_kinds) {
+    source.set_kind_column(read.size());
+    read.push_back({std::string(kKindColumn), TypeKind::kString});
+    AddColumn(source, read.back());
   }
   Schema schema;
   std::size_t next_read = 0;
   for (const Setting& entry : entries) {
-    if (IsMetadata(entry)) {
+    if (IsMetadata(entry) && metadata.empty()) {
       entry.AllowOnly({"type", "metadata"});
       entry.Get("metadata").AsChoice({"file"});
       entry.ChoiceOr("type", {"string"}, "");
@@ -158,26 +197,38 @@ NodeDraft PlanSource(const NodeRequest& request, proto::Source source, const Sch
     source.set_rate(rate->AsNumber(0.001, 1e9));
     draft.summary += fmt::format(", at {} rows a second", rate->text);
   }
-  if (const Setting* time = node.Find("time")) draft.summary += "; " + ReadTime(*time, schema, source, draft);
+  if (const Setting* time = node.Find("time")) {
+    const bool by_broker = connector.has_broker_time && time->text == "ingestion";
+    draft.summary += "; " + (by_broker ? UseBrokerTime(source) : ReadTime(*time, schema, source, draft));
+  }
   if (source.reads_clock()) draft.variations.emplace_back("a computed column reads the clock");
   const bool unsettled = source.time() == proto::Source::EVENT && !request.job.batch &&
-                         (connector.finds_more || source.has_idle_after_micros());
+                         (connector.finds_more || connector.splits_beget_more || source.has_idle_after_micros());
   if (unsettled)
     draft.variations.emplace_back(
         "a split that was idle, or is found later, is judged by a watermark that depends on timing");
 
-  const Stream rows{
-      .schema = schema,
-      .timed = source.time() != proto::Source::NONE,
-      .time_columns = source.time() == proto::Source::EVENT ? Selection{source.time_column()} : Selection(),
-      .bounded = connector.bounded,
-      .lateness_settled = !unsettled && source.time() != proto::Source::CLOCK,
-      .one_order = connector.one_split};
+  const Stream rows{.schema = schema,
+                    .timed = source.time() != proto::Source::NONE,
+                    .time_columns = source.time() == proto::Source::EVENT && !source.has_broker_time_column()
+                                        ? Selection{source.time_column()}
+                                        : Selection(),
+                    .bounded = connector.bounded,
+                    .lateness_settled = !unsettled && source.time() != proto::Source::CLOCK,
+                    .one_order = connector.one_split};
   const Schema malformed{{"split", TypeKind::kString},
                          {"position", TypeKind::kBigInt},
                          {"text", TypeKind::kString},
                          {"reason", TypeKind::kString}};
   draft.outputs = {{"", rows}, {"malformed", rows.Untimed(malformed)}};
+  if (connector.is_changelog) {
+    const Selection key = ColumnsNamed(node.Get("primary_key"), schema);
+    if (key.empty()) node.Get("primary_key").Fail("expected at least one column");
+    draft.follower = std::make_shared<NodeDraft>(DraftLatestRows(rows, key));
+    draft.outputs[0].stream = draft.follower->outputs[0].stream;
+    draft.summary += "; " + draft.follower->summary;
+    if (!connector.one_split) draft.variations.emplace_back("each key's changes must come from one split");
+  }
   draft.reads.clear();
   draft.settings = source.SerializeAsString();
   return draft;

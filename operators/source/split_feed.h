@@ -20,9 +20,16 @@ class SplitFeed : public std::enable_shared_from_this<SplitFeed> {
 
   SplitFeed(OperatorContext& context, const ReaderFactory& make_reader, proto::Split split)
       : context_(context), make_reader_(make_reader), split_(std::move(split)) {}
+  ~SplitFeed() { Close(); }
 
   proto::Split& split() { return split_; }
   Micros watermark() const { return split_.has_watermark() ? split_.watermark() : kBeginningOfTime; }
+
+  /// The split as a checkpoint stores it. The checkpoint before has completed.
+  proto::Split Snapshot();
+
+  std::optional<std::int64_t> Lag() const;
+  std::vector<proto::Split> TakeSuccessors() { return std::move(successors_); }
 
   /// Reads on, up to `depth` blocks ahead. The task is woken when anything comes of it.
   void ReadAhead(std::size_t depth);
@@ -48,6 +55,7 @@ class SplitFeed : public std::enable_shared_from_this<SplitFeed> {
 
  private:
   void OnRead(ReadResult result);
+  void Open();
 
   OperatorContext& context_;
   const ReaderFactory& make_reader_;
@@ -59,6 +67,10 @@ class SplitFeed : public std::enable_shared_from_this<SplitFeed> {
   bool exhausted_ = false;
   std::optional<Instant> silent_since_;
   Instant last_poll_;
+  bool arrived_ = false;
+  std::optional<std::int64_t> lag_;
+  std::vector<proto::Split> successors_;
+  std::string stored_position_;
 };
 
 }  // namespace weir

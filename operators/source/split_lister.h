@@ -14,6 +14,13 @@ class SplitLister {
   /// All that are there now. A split has the same id each time.
   virtual std::vector<proto::Split> List() = 0;
 
+  /// Comes first, if the source goes on from a checkpoint.
+  virtual void Resume(const std::vector<proto::Split>& /*stored*/) {}
+
+  /// If it follows them: a checkpoint with these splits has completed.
+  virtual bool FollowsCheckpoints() const { return false; }
+  virtual void Completed(const std::vector<proto::Split>& /*stored*/) {}
+
   /// Whether to list again and again.
   virtual bool FindsMore() const { return false; }
 

@@ -20,7 +20,8 @@ struct Records {
     std::uint32_t size = 0;
   };
 
-  /// A column for each of the source's ReadColumns that is used.
+  /// A column for each of the source's ReadColumns that is used. In a changelog, a row is its key's new row
+  /// unless its kind is a delete.
   Batch batch;
   /// In order, and at most one for a row.
   RowErrors malformed;
@@ -40,6 +41,10 @@ struct Block {
   std::optional<std::int64_t> lines_before;
   /// The split was emptied, and nothing that was read of it counts toward this block.
   bool starts_again = false;
+  /// It only moves the position, so a silent split stays so.
+  bool is_empty = false;
+  /// For a split whose records can vanish, as in a compacted topic: where to go on after so many of the block's.
+  std::function<std::string(std::size_t records)> position_after;
 };
 
 struct ReadResult {
@@ -47,6 +52,12 @@ struct ReadResult {
   std::optional<Block> block;
   /// If so, whether it will never have more.
   bool ended = false;
+  /// If it has nothing now: whether records are known to be on their way, so that it is not silent.
+  bool behind = false;
+  /// The records after this block, if it can tell.
+  std::optional<std::int64_t> lag;
+  /// As it ends: the splits that carry on from it.
+  std::vector<proto::Split> successors;
 };
 
 /// Reads one split from its stored position. Calls may block, and come one at a time, from any thread.
@@ -54,6 +65,17 @@ class SplitReader {
  public:
   virtual ~SplitReader() = default;
   virtual ReadResult Read() = 0;
+
+  // The rest do not block, and are thread-safe.
+
+  /// Whether it waits for a network, and so must not take a core's thread.
+  virtual bool IsRemote() const { return false; }
+
+  /// Comes first. `arrived` may be called from any thread when a silent split has records again.
+  virtual void Watch(const std::function<void()>& /*arrived*/) {}
+
+  /// No restart will go back before this position.
+  virtual void Confirm(const std::string& /*position*/) {}
 };
 
 /// Must not block: a reader opens its split when it is first read.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "operators/connectors/postgres/postgres_lookup.h"
 #include "operators/join/join.h"
 #include "planner/sql/windowing.h"
 #include "runtime/expr/function.h"
@@ -40,6 +41,7 @@ class JoinPlanner {
     for (const Syntax* condition : request_.conditions) Classify(*condition);
     if (settings_.mode() == JoinSettings::TEMPORAL) RequirePrimaryKey();
     ChooseInterval();
+    if (LooksUpService()) return PlanLookup();
 
     std::array<Selection, 2> keys;
     for (std::size_t side = 0; side < 2; ++side) {
@@ -78,6 +80,54 @@ class JoinPlanner {
 
   Bound OnItsSide(const Bound& value, std::size_t side) const {
     return value.Renumbered([&](std::uint32_t column) { return side == 0 ? column : column - WidthOf(sides_[0]); });
+  }
+
+  bool LooksUpService() const {
+    const Relation& right = sides_[1];
+    return settings_.mode() == JoinSettings::LOOKUP && right.ports.size() == 1 &&
+           CanBeLookedUp(writer_.graph().nodes[right.ports[0].node].draft) &&
+           std::ranges::any_of(keys_, [](const auto& key) { return StoredColumnOf(key[1].value).has_value(); });
+  }
+
+  // The column that a key is, if at most converted to compare it.
+  static std::optional<std::uint32_t> StoredColumnOf(const Bound& key) {
+    const auto& steps = key.expression.steps();
+    const bool is_plain = steps.size() == 1 || (steps.size() == 2 && steps[1].function() == "cast");
+    return is_plain && steps[0].has_column() ? std::optional(steps[0].column()) : std::nullopt;
+  }
+
+  // The table's source is not run. Its filters, and the keys that it cannot be asked for, join the condition.
+  Relation PlanLookup() {
+    Relation& left = sides_[0];
+    const std::size_t first_key = left.columns.size();
+    for (const auto& key : keys_) left.columns.push_back(key[0]);
+    writer_.Materialize(left, request_.offset, {.one_port = true});
+    const std::vector<Attribute> left_keys(left.columns.begin() + static_cast<std::ptrdiff_t>(first_key),
+                                           left.columns.end());
+    left.columns.resize(first_key);
+    both_ = SideBySide(left, sides_[1]);
+    const auto beside = [&](const Bound& value) {
+      return value.Renumbered([&](std::uint32_t column) { return WidthOf(left) + column; });
+    };
+    std::vector<Bound> conditions;
+    if (const std::optional<Bound> residue = Residue()) conditions.push_back(*residue);
+    for (const Bound& condition : sides_[1].conditions) conditions.push_back(beside(condition));
+    proto::PostgresLookup lookup;
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const std::optional<std::uint32_t> stored = StoredColumnOf(keys_[i][1].value);
+      if (stored) lookup.add_input_key(*left_keys[i].value.AsColumn());
+      stored
+          ? lookup.add_table_key(*stored)
+          : conditions.push_back(BindFunction("=", {left_keys[i].value, beside(keys_[i][1].value)}, request_.offset));
+    }
+    if (!conditions.empty()) *lookup.mutable_condition() = AllOf(std::move(conditions)).expression;
+    lookup.set_keeps_unmatched(request_.type == JoinSettings::LEFT);
+    const NodeDraft& table = writer_.graph().nodes[sides_[1].ports[0].node].draft;
+    NodeDraft draft = DraftLookup(left.stream, table, lookup, sides_[1].stream.schema.size());
+    Relation joined{.stream = draft.outputs[0].stream, .columns = both_.columns};
+    joined.ports = {{writer_.Add("lookup", std::move(draft), left.ports), 0}};
+    for (std::size_t i = 0; i < joined.columns.size(); ++i) SettleTime(joined.columns[i], i);
+    return joined;
   }
 
   void ChooseAsOf() {

@@ -1,8 +1,10 @@
 #include "planner/sql/script.h"
 
 #include <algorithm>
+#include <set>
 
 #include "planner/sql/query_parser.h"
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/expr/type_parser.h"
 
@@ -142,7 +144,7 @@ class StatementParser {
     if (tokens_.Accept("metadata")) {
       column.metadata = column.name;
       if (tokens_.Accept("from")) column.metadata = {tokens_.Peek().text, tokens_.Next().offset};
-      tokens_.Accept("virtual");
+      column.is_virtual = tokens_.Accept("virtual");
     }
     if (parser_.AcceptAll({"primary", "key"})) table.primary_key = {column.name};
     parser_.AcceptAll({"not", "enforced"});
@@ -176,6 +178,7 @@ class StatementParser {
 Script Script::Parse(std::string text, const Variables& variables) {
   Script script{.text = std::move(text)};
   Tokens tokens(script.text, true);
+  std::set<std::size_t> secrets;
   if (variables) {
     tokens.EditStrings([&](Token& token) {
       Setting value{.shape = Setting::Shape::kText, .text = token.text};
@@ -185,9 +188,14 @@ Script Script::Parse(std::string text, const Variables& variables) {
         throw TextError(token.offset, std::string(error.what()).substr(value.place.ToString().size() + 2));
       }
       token.text = value.text;
+      if (HasSecret(token.text)) secrets.insert(token.offset);
     });
   }
   StatementParser(tokens, script).ReadAll();
+  for (const Statement& statement : script.statements) {
+    for (const Option& option : statement.table.options) secrets.erase(option.value.offset);
+  }
+  if (!secrets.empty()) throw TextError(*secrets.begin(), std::string(kTakesNoSecret));
   return script;
 }
 

@@ -143,6 +143,11 @@ struct TableDefinition {
     Type type;
     std::optional<Syntax> computed;
     Word metadata;
+    bool is_virtual = false;
+
+    bool IsWrittenMetadata() const {
+      return !is_virtual && (metadata.text == "timestamp" || metadata.text == "headers");
+    }
   };
 
   Word name;

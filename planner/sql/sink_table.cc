@@ -2,7 +2,7 @@
 
 #include "operators/rank/rank.h"
 #include "planner/sql/ordering.h"
-#include "planner/sql/table_options.h"
+#include "planner/sql/service_tables.h"
 #include "planner/sql/tables.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
@@ -17,19 +17,24 @@ void ReadFileOptions(OptionReader& options, const TableDefinition& table, Settin
   const Word& path = options.Get("path");
   Put(settings, "path",
       options.At(path.text.starts_with("file://") ? path.text.substr(7) : path.text, path.offset, "path"));
-  const std::string format = options.Choice("format", {"json", "csv", "raw", "debezium-json"}, "");
+  const std::string format = options.Choice("format", {"json", "csv", "raw", "debezium-json", "parquet"}, "");
   Put(settings, "format", options.At(format, options.Get("format").offset, "format"));
   options.Find(format + ".ignore-parse-errors");
   if (format == "csv") {
     options.Copy("csv.field-delimiter", settings, "delimiter");
     options.Choice("csv.null-literal", {""}, "none");
     Put(settings, "header", TextSetting(options.IsOn("csv.header") ? "true" : "false"));
+  } else if (format == "parquet") {
+    const std::string codec =
+        options.Choice("parquet.compression", {"snappy", "gzip", "zstd", "uncompressed"}, "snappy");
+    Put(settings, "compression", TextSetting(codec == "uncompressed" ? "none" : codec));
   } else if (format != "raw") {
     options.Choice(format + ".timestamp-format.standard", {"SQL", "ISO-8601"}, "SQL");
     options.Choice(format + ".fail-on-missing-field", {"false"}, "false");
     options.Choice(format + ".schema-include", {"false"}, "false");
   }
   options.Copy("compression", settings, "compression");
+  ReadAwsOptions(options, settings);
   if (const Word* size = options.Find("sink.rolling-policy.file-size"))
     Put(Entry(settings, "roll"), "size", options.At(size->text, size->offset));
   if (const Word* age = options.Find("sink.rolling-policy.rollover-interval"))
@@ -71,7 +76,7 @@ Relation FitToTable(Relation rows, const TableDefinition& table, const std::vect
   std::vector<const Column*> stored;
   Words names;
   for (const Column& column : table.columns) {
-    if (column.computed || !column.metadata.empty()) continue;
+    if (column.computed || (!column.metadata.empty() && !column.IsWrittenMetadata())) continue;
     stored.push_back(&column);
     names.push_back(column.name.text);
   }
@@ -105,27 +110,27 @@ Relation FitToTable(Relation rows, const TableDefinition& table, const std::vect
 
 std::size_t WriteTable(GraphWriter& writer, const TableDefinition& table, Relation rows) {
   OptionReader options(writer, table.options, table.name.offset);
-  const std::string connector =
-      options.Choice("connector", {"filesystem", "print", "blackhole", "datagen", "nexmark"}, "");
+  const std::string connector = options.Choice("connector", Connectors(), "");
   if (connector == "datagen" || connector == "nexmark")
     throw TextError(options.Get("connector").offset, fmt::format("a {} table cannot be written", connector));
   Setting settings{.shape = Setting::Shape::kMap,
                    .key = table.name.text,
                    .key_place = writer.PlaceOf(table.name.offset),
                    .place = writer.PlaceOf(table.name.offset)};
-  Put(settings, "connector", TextSetting(connector == "filesystem" ? "file" : connector));
-  if (connector == "filesystem") ReadFileOptions(options, table, settings);
-  options.Finish({"sink.parallelism", "sink.shuffle-by-partition", "sink.rolling-policy.", "auto-compaction",
-                  "compaction.", "json.encode.decimal-as-plain-number", "print-identifier", "standard-error"},
-                 {"source.", "scan.", "lookup.", "watch", "rate"});
+  if (IsService(connector)) {
+    ReadServiceOptions(connector, {options, table, settings, true});
+  } else {
+    Put(settings, "connector", TextSetting(connector == "filesystem" ? "file" : connector));
+    if (connector == "filesystem") ReadFileOptions(options, table, settings);
+    options.Finish({"sink.parallelism", "sink.shuffle-by-partition", "sink.rolling-policy.", "auto-compaction",
+                    "compaction.", "json.encode.decimal-as-plain-number", "print-identifier", "standard-error"},
+                   {"source.", "scan.", "lookup.", "watch", "rate"});
+  }
 
   Fold(writer, rows, table);
   writer.Materialize(rows, table.name.offset, {.label = "select"});
-  if (!table.primary_key.empty() && settings.TextOr("format", "") != "debezium-json") {
-    Setting key{.shape = Setting::Shape::kList, .place = writer.PlaceOf(table.primary_key[0].offset)};
-    for (const Word& name : table.primary_key) key.children.push_back(options.At(name.text, name.offset));
-    Put(settings, "key", std::move(key));
-  }
+  if (!table.primary_key.empty() && settings.TextOr("format", "") != "debezium-json")
+    Put(settings, "key", ListOf(options, table.primary_key));
   NodeDraft draft = PlanConnector(std::move(settings), NodeKind::Role::kSink, rows.stream, writer.options());
   return writer.Add("", std::move(draft), rows.ports, NodeKind::Role::kSink);
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "planner/sql/table_options.h"
+#include "planner/sql/service_tables.h"
 #include "planner/sql/tables.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
@@ -25,16 +25,23 @@ class SourceTable {
   }
 
   Relation Plan(const Word* idle_after) {
-    const std::string connector =
-        options_.Choice("connector", {"filesystem", "datagen", "nexmark", "print", "blackhole"}, "");
+    const std::string connector = options_.Choice("connector", Connectors(), "");
     if (connector == "print" || connector == "blackhole")
       throw TextError(options_.Get("connector").offset, fmt::format("a {} table cannot be read", connector));
-    connector == "filesystem" ? ReadFileOptions()
-    : connector == "datagen"  ? ReadDatagenOptions()
-                              : ReadNexmarkOptions();
     if (const Word* own = options_.Find("scan.watermark.idle-timeout")) idle_after = own;
-    options_.Finish({"scan.parallelism", "scan.watermark.", "lookup.", "source.report-statistics"},
-                    {"sink.", "partition.", "auto-compaction", "compaction.", "json.encode.", "csv.include-header"});
+    is_service_ = IsService(connector);
+    if (is_service_) {
+      debezium_ = ReadServiceOptions(connector, {options_, table_, settings_}) == "debezium-json";
+      has_payload_ = debezium_ && (options_.IsOn("debezium-json.schema-include") ||
+                                   options_.IsOn("value.debezium-json.schema-include"));
+    } else {
+      connector == "filesystem" ? ReadFileOptions()
+      : connector == "datagen"  ? ReadDatagenOptions()
+                                : ReadNexmarkOptions();
+      options_.Finish({"scan.parallelism", "scan.watermark.", "lookup.", "source.report-statistics"},
+                      {"sink.", "partition.", "auto-compaction", "compaction.", "json.encode.", "csv.include-header",
+                       "parquet.compression"});
+    }
     DeclareColumns();
     if (!table_.time_column.empty()) DeclareTime(idle_after);
 
@@ -48,22 +55,26 @@ class SourceTable {
     Put(settings_, "connector", TextSetting("file"));
     const Word& path = options_.Get("path");
     std::string text = path.text.starts_with("file://") ? path.text.substr(7) : path.text;
-    const std::string format = options_.Choice("format", {"json", "csv", "raw", "debezium-json"}, "");
+    const std::string format = options_.Choice("format", {"json", "csv", "raw", "debezium-json", "parquet"}, "");
     for (const Word& partition : table_.partitions) text += "/" + partition.text + "=*";
     Put(settings_, "path", options_.At(table_.partitions.empty() ? text : text + "/*", path.offset, "path"));
-    partitions_in_path_ = format == "json";
+    partitions_in_path_ = format == "json" || format == "parquet";
+    ReadAwsOptions(options_, settings_);
     debezium_ = format == "debezium-json";
     has_payload_ = debezium_ && options_.IsOn("debezium-json.schema-include");
     Put(settings_, "format", TextSetting(debezium_ ? "json" : format));
     if (options_.IsOn(format + ".ignore-parse-errors")) Put(settings_, "on_malformed", TextSetting("skip"));
-    if (options_.Find("source.monitor-interval") != nullptr) Put(settings_, "watch", TextSetting("new_files"));
+    if (const Word* every = options_.Find("source.monitor-interval")) {
+      Put(settings_, "watch", TextSetting("new_files"));
+      if (text.starts_with("s3")) Put(settings_, "discover_every", options_.At(WithUnit(every->text), every->offset));
+    }
     options_.Copy("watch", settings_, "watch");
     options_.Copy("rate", settings_, "rate");
     if (format == "csv") {
       options_.Copy("csv.field-delimiter", settings_, "delimiter");
       options_.Copy("csv.null-literal", settings_, "null_values");
       Put(settings_, "header", TextSetting(options_.IsOn("csv.header") ? "true" : "false"));
-    } else if (format != "raw") {
+    } else if (format.ends_with("json")) {
       // Both spellings are read, whichever is named.
       options_.Choice(format + ".timestamp-format.standard", {"SQL", "ISO-8601"}, "SQL");
       options_.Choice(format + ".fail-on-missing-field", {"false"}, "false");
@@ -130,10 +141,14 @@ class SourceTable {
       if (IsStored(column) && !IsInPath(column) && !debezium_)
         Put(schema, column.name.text, options_.At(column.type.ToString(), column.name.offset, column.name.text));
       if (column.metadata.empty() && !IsInPath(column)) continue;
+      if (is_service_ && !debezium_) {
+        DeclareMetadata(column, Entry(schema, column.name.text));
+        continue;
+      }
       if (debezium_ ||
           (!IsInPath(column) && column.metadata.text != "file.path" && column.metadata.text != "file.name"))
         throw TextError(column.name.offset,
-                        "the only metadata are 'file.path' and 'file.name', and debezium-json has none");
+                        "a file's only metadata are 'file.path' and 'file.name', and debezium-json has none");
       Put(Entry(schema, kFileColumn), "metadata", TextSetting("file"));
     }
     if (debezium_) {
@@ -144,6 +159,14 @@ class SourceTable {
       if (has_payload_) Put(schema, "payload", TextSetting(Type::Row(envelope).ToString()));
     }
     Put(settings_, "schema", std::move(schema));
+  }
+
+  // Where the connector has several types, the column's decides. Otherwise it is converted.
+  void DeclareMetadata(const Column& column, Setting& entry) const {
+    Put(entry, "metadata", options_.At(MetadataNamed(column.metadata.text), column.metadata.offset, column.name.text));
+    if (column.metadata.text == "key" || column.metadata.text == "headers" ||
+        column.type.kind() == TypeKind::kTimestamp)
+      Put(entry, "type", options_.At(column.type.ToString(), column.name.offset, column.name.text));
   }
 
   void DeclareTime(const Word* idle_after) {
@@ -212,6 +235,11 @@ class SourceTable {
             "left", {BindFunction("sha512", {plain.value}, offset), Bound::OfNumber(length->second)}, offset);
       return plain;
     }
+    if (is_service_) {
+      Attribute metadata = named(column.name.text);
+      metadata.value = Convert(metadata.value, column.type, offset);
+      return metadata;
+    }
     Bound value = named(kFileColumn).value;
     if (column.metadata.text == "file.name")
       value = BindFunction("regexp_extract", {value, Bound::OfText("[^/]*$")}, offset);
@@ -250,6 +278,7 @@ class SourceTable {
   std::map<std::string, std::int64_t> text_lengths_;
   bool partitions_in_path_ = false;
   bool debezium_ = false;
+  bool is_service_ = false;
   bool has_payload_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 
@@ -30,12 +31,21 @@ const Word& OptionReader::Get(const std::string& key) {
 std::string OptionReader::Choice(const std::string& key, const Words& choices, const std::string& fallback) {
   const Word* value = fallback.empty() ? &Get(key) : Find(key);
   if (value == nullptr) return fallback;
+  if (HasSecret(value->text)) throw TextError(value->offset, std::string(kTakesNoSecret));
   const auto found =
       std::ranges::find_if(choices, [&](const std::string& choice) { return EqualsIgnoringCase(choice, value->text); });
   if (found == choices.end())
     throw TextError(value->offset, fmt::format("'{}' = {} is not supported{}", key, Quote(value->text),
                                                Suggest(value->text, choices)));
   return *found;
+}
+
+Words OptionReader::NamesAfter(const std::string& prefix) const {
+  Words names;
+  for (const auto& option : options_) {
+    if (option.first.starts_with(prefix)) names.push_back(option.first.substr(prefix.size()));
+  }
+  return names;
 }
 
 void OptionReader::Copy(const std::string& key, Setting& map, const std::string& name) {

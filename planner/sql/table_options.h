@@ -19,6 +19,9 @@ class OptionReader {
   std::string Choice(const std::string& key, const Words& choices, const std::string& fallback);
   bool IsOn(const std::string& key) { return Choice(key, {"true", "false"}, "false") == "true"; }
 
+  /// The rest of each key that starts with `prefix`.
+  Words NamesAfter(const std::string& prefix) const;
+
   /// Puts the option, if it is there, into `map` as `name`.
   void Copy(const std::string& key, Setting& map, const std::string& name);
 

@@ -4,19 +4,21 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "runtime/base/secret.h"
+
 namespace weir {
 
 Error Error::From(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
-    return error;
+    return {error.fault(), WithoutSecrets(error.what())};
   } catch (const std::bad_alloc&) {
     return {Fault::kTransient, "out of memory"};
   } catch (const std::system_error& error) {
     return {Fault::kTransient, error.what()};
   } catch (const std::exception& error) {
-    return {Fault::kPermanent, error.what()};
+    return {Fault::kPermanent, WithoutSecrets(error.what())};
   }
 }
 

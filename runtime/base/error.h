@@ -14,14 +14,17 @@ enum class Fault {
   kInvalid,    ///< The job file or the call is wrong.
   kPermanent,  ///< The data is wrong, so a retry would fail the same way.
   kTransient,  ///< A disk, a connection or a process failed, and may recover.
+  kOutage,     ///< A service outside Weir does not answer, or is overloaded. It is waited for.
 };
+
+constexpr bool MayPass(Fault fault) { return fault == Fault::kTransient || fault == Fault::kOutage; }
 
 /// An error that the user can act on. Its text names the place and the cause.
 class Error : public std::runtime_error {
  public:
   Error(Fault fault, const std::string& message) : std::runtime_error(message), fault_(fault) {}
 
-  /// Any exception as an Error. One of an unknown type is permanent.
+  /// Any exception as an Error, with no secret in its text. One of an unknown type is permanent.
   static Error From(const std::exception_ptr& exception);
 
   Fault fault() const { return fault_; }

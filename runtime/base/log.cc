@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
 
@@ -44,8 +45,9 @@ void StartLog(const LogSettings& settings) {
                                 : "%Y-%m-%dT%H:%M:%S.%eZ %n %l %v");
 }
 
-void WriteLog(LogLevel level, std::string_view job, std::string_view message) {
+void WriteLog(LogLevel level, std::string_view job, std::string_view text) {
   if (!logger) return;
+  const std::string message = WithoutSecrets(text);
   std::string line;
   if (logs_json) {
     if (!job.empty()) {
@@ -54,7 +56,7 @@ void WriteLog(LogLevel level, std::string_view job, std::string_view message) {
     }
     AppendJsonString(line += R"("message":)", RepairUtf8(message));
   } else {
-    line = RepairUtf8(job.empty() ? std::string(message) : fmt::format("[{}] {}", job, message));
+    line = RepairUtf8(job.empty() ? message : fmt::format("[{}] {}", job, message));
     std::ranges::replace_if(line, [](char c) { return c >= 0 && c < ' '; }, ' ');
   }
   logger->log(level == LogLevel::kInfo ? spdlog::level::info : spdlog::level::warn, std::string_view(line));

@@ -27,7 +27,7 @@ struct LogSettings {
 void StartLog(const LogSettings& settings);
 
 /// `job` is empty for an entry that is about none.
-void WriteLog(LogLevel level, std::string_view job, std::string_view message);
+void WriteLog(LogLevel level, std::string_view job, std::string_view text);
 
 template <typename... Args>
 void LogInfo(fmt::format_string<Args...> format, Args&&... args) {

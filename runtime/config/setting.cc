@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_parser.h"
 #include "runtime/time/duration.h"
@@ -18,7 +19,7 @@ std::string Found(const Setting& setting) {
     case Setting::Shape::kNothing:
       return "nothing";
     case Setting::Shape::kText:
-      return Quote(setting.text);
+      return Quote(ShowSecretText(setting.text));
     case Setting::Shape::kList:
       return "a list";
     default:
@@ -79,6 +80,11 @@ std::vector<Setting> Setting::Items() const {
 }
 
 const std::string& Setting::AsText() const {
+  if (HasSecret(AsSecretText())) Fail(kTakesNoSecret);
+  return text;
+}
+
+const std::string& Setting::AsSecretText() const {
   if (!IsText()) Fail(fmt::format("expected a value, but found {}", Found(*this)));
   return text;
 }

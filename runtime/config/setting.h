@@ -23,6 +23,9 @@ struct Place {
 
 using Words = std::vector<std::string>;
 
+constexpr std::string_view kTakesNoSecret =
+    "${env:...} and ${file:...} are for secrets, and this key holds none; write ${NAME}";
+
 /// A node of a job's settings: nothing, a text, a list or a map, which knows its place in the file.
 /// A reader that finds the wrong thing throws an invalid-input error: `file:line:column: path: cause`.
 struct Setting {
@@ -53,6 +56,8 @@ struct Setting {
   std::vector<Setting> Items() const;
 
   const std::string& AsText() const;
+  /// For a key that may hold `${env:NAME}` and `${file:PATH}`. See secret.h.
+  const std::string& AsSecretText() const;
   const std::string& AsChoice(const Words& choices) const;
   bool AsBool() const;
   std::int64_t AsInteger(std::int64_t least, std::int64_t most) const;
@@ -77,15 +82,20 @@ struct Setting {
   /// Points at byte `offset` of the text.
   [[noreturn]] void FailInText(std::size_t offset, std::string_view cause) const;
 
-  /// Returns `read(text)`, and gives any Error that it throws this setting's place.
-  template <typename Reader>
-  auto Read(Reader read) const {
-    const std::string& value = AsText();
+  /// Returns `check()`, and gives any Error that it throws this setting's place.
+  template <typename Checker>
+  auto Check(Checker check) const {
     try {
-      return read(value);
+      return check();
     } catch (const Error& error) {
       Fail(error.what());
     }
+  }
+
+  /// The same for `read(text)`.
+  template <typename Reader>
+  auto Read(Reader read) const {
+    return Check([&read, &value = AsText()] { return read(value); });
   }
 };
 

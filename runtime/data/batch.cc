@@ -71,6 +71,12 @@ Batch Batch::WithColumns(std::vector<ColumnPtr> replacements) const {
   return {rows, std::move(replacements), times, watermarks, kinds};
 }
 
+Batch Batch::Only(Rows places) const {
+  Batch some = WithColumns({});
+  for (const std::uint32_t place : places) some.columns.push_back(columns[place]);
+  return some;
+}
+
 std::size_t Batch::ByteSize() const {
   std::size_t bytes = 0;
   for (const ColumnPtr& column : columns) bytes += column ? column->ByteSize() : 0;

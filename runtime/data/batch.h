@@ -46,6 +46,9 @@ struct Batch {
   /// The same rows, with their times and kinds, under other columns.
   Batch WithColumns(std::vector<ColumnPtr> replacements) const;
 
+  /// The same, under some of its own.
+  Batch Only(Rows places) const;
+
   std::size_t ByteSize() const;
 };
 

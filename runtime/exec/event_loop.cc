@@ -88,9 +88,7 @@ class AsioExecutor final : public Executor {
 
   Instant Now() const override { return std::chrono::time_point_cast<Duration>(std::chrono::steady_clock::now()); }
 
-  Micros WallClock() const override {
-    return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
-  }
+  Micros WallClock() const override { return SystemTime(); }
 
   void Post(Action action) override { asio::post(serial_, std::move(action)); }
 

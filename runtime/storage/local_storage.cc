@@ -49,11 +49,15 @@ class Local final : public Storage {
   }
 
   std::string Read(const std::string& path) override {
-    const Descriptor file = Descriptor::Open(path, O_RDONLY);
     std::string bytes;
-    std::string piece(kCopyBytes / 8, '\0');
-    while (const std::size_t count = file.Read(piece.data(), piece.size())) bytes.append(piece, 0, count);
+    ReadPieces(path, [&](std::string_view piece) { bytes += piece; });
     return bytes;
+  }
+
+  void ReadPieces(const std::string& path, const std::function<void(std::string_view)>& take) override {
+    const Descriptor file = Descriptor::Open(path, O_RDONLY);
+    std::string piece(kCopyBytes / 8, '\0');
+    while (const std::size_t count = file.Read(piece.data(), piece.size())) take({piece.data(), count});
   }
 
   bool Exists(const std::string& path) override {

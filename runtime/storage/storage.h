@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -8,11 +9,15 @@
 
 namespace weir {
 
+namespace proto {
+class Aws;
+}
+
 class WritableFile {
  public:
   virtual ~WritableFile() = default;
   virtual void Append(std::string_view bytes) = 0;
-  /// Makes the contents durable. The name is durable after Storage::SyncFolder.
+  /// Makes the contents durable. The name is durable after Storage::SyncFolder. On S3 nothing can be added after it.
   virtual void Sync() = 0;
 };
 
@@ -31,20 +36,23 @@ class Storage {
   /// Replaces any file of that name.
   virtual std::unique_ptr<WritableFile> Create(const std::string& path) = 0;
   virtual std::string Read(const std::string& path) = 0;
+  virtual void ReadPieces(const std::string& path, const std::function<void(std::string_view)>& take) {
+    take(Read(path));
+  }
   virtual bool Exists(const std::string& path) = 0;
   virtual FileDigest DigestOf(const std::string& path) = 0;
 
   /// The names in a folder, sorted. None if it is not there.
   virtual std::vector<std::string> List(const std::string& folder) = 0;
 
-  /// Atomic, and replaces `to`.
+  /// Replaces `to` atomically. On S3 a crash can leave both.
   virtual void Rename(const std::string& from, const std::string& to) = 0;
   virtual void SyncFolder(const std::string& folder) = 0;
 
   /// Removes a file, or a folder with all in it. One that is not there is no error.
   virtual void Remove(const std::string& path) = 0;
 
-  /// Writes the first `size` bytes of `from` to `to`, and syncs them.
+  /// Writes the first `size` bytes of `from` to `to`, and syncs them. On S3 they must be all.
   virtual void CopyStart(const std::string& from, const std::string& to, std::uint64_t size) = 0;
 
   /// These move a file that never changes between this machine's disk and the storage. Upload syncs it.
@@ -55,11 +63,25 @@ class Storage {
   virtual std::shared_ptr<void> TryLock(const std::string& path) = 0;
 
   /// After a crash the file is as it was, or whole and durable.
-  void WriteAtomically(const std::string& path, std::string_view bytes);
+  virtual void WriteAtomically(const std::string& path, std::string_view bytes);
 };
 
 /// The file system. Paths are used as given.
 std::shared_ptr<Storage> LocalStorage();
+
+/// For `s3://bucket/key`. It has no locks, and also throws outage errors and, if it is refused, permanent ones.
+std::shared_ptr<Storage> S3Storage(const proto::Aws& settings);
+
+/// Either, by the path. S3 is as the environment has it.
+std::shared_ptr<Storage> AnyStorage();
+
+inline bool IsS3Path(std::string_view path) { return path.starts_with("s3://"); }
+
+/// A URL as a path of S3Storage. Throws an invalid-input error if it is none.
+std::string CheckedS3Path(const std::string& url);
+
+/// Copies a whole file, and syncs it.
+void CopyBetween(Storage& source, const std::string& from, Storage& target, const std::string& to);
 
 /// All before the last slash.
 std::string FolderOf(const std::string& path);

@@ -45,6 +45,16 @@ class Operator {
   /// Stores what is not in the StateStore. Jobs that are pushed to the context's queue now may still add to `state`.
   virtual void Snapshot(const Barrier& /*barrier*/, const std::shared_ptr<proto::NodeState>& /*state*/) {}
 
+  /// For the head of a stage: this checkpoint has begun, so all before it are published. It is UINT64_MAX once the job
+  /// drains, when none begins until the input has ended.
+  virtual void Expect(std::uint64_t /*checkpoint*/) {}
+
+  /// For the head of a stage: adds to what its task reports from time to time.
+  virtual void Measure(proto::Metrics& /*metrics*/) const {}
+
+  /// For a sink that writes ahead. It comes before the next barrier.
+  virtual void TakeBack(const proto::Rejections& /*rejections*/) {}
+
   /// For a source: more splits, or a new share of its rate.
   virtual void Update(const proto::SourceUpdate& /*update*/) {}
 

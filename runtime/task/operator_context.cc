@@ -58,19 +58,26 @@ void OperatorContext::Advance(Progress progress) {
 void OperatorContext::Reject(const Schema& schema, const Batch& batch, const RowErrors& errors,
                              const std::string& counter) {
   if (errors.empty()) return;
+  proto::Rejections rejections;
+  for (const RowError& error : errors) {
+    rejections.add_rows(RowToJson(schema, batch, error.row));
+    rejections.add_reasons(error.reason);
+  }
+  Reject(rejections, counter);
+}
+
+void OperatorContext::Reject(const proto::Rejections& rejections, const std::string& counter) {
   const std::size_t output = OutputNamed("errors");
   if (!IsConnected(output)) {
-    const std::string row = RowToJson(schema, batch, errors[0].row);
+    const std::string& row = rejections.rows(0);
     Throw(Fault::kPermanent, "{0}: {1}, in the row {2}{3}; to set such rows aside, add a sink that reads {0}.errors",
-          node().ledger_name(), errors[0].reason, RepairUtf8(row.substr(0, kShownRowBytes)),
+          node().ledger_name(), rejections.reasons(0), RepairUtf8(row.substr(0, kShownRowBytes)),
           row.size() > kShownRowBytes ? "..." : "");
   }
   std::vector<Column> columns = ColumnsFor(OutputSchema(output));
-  for (const RowError& error : errors) {
-    columns[0].Append(RowToJson(schema, batch, error.row));
-    columns[1].Append(error.reason);
-  }
-  Counter(counter) += std::ssize(errors);
+  for (const std::string& row : rejections.rows()) columns[0].Append(row);
+  for (const std::string& reason : rejections.reasons()) columns[1].Append(reason);
+  Counter(counter) += rejections.rows_size();
   Emit(output, Batch::Of(std::move(columns)));
 }
 

@@ -25,12 +25,14 @@ struct TaskTools {
   /// For sinks' writes. The task stops while it is full, and a checkpoint waits for all that is in it.
   WorkQueue& writes;
   std::shared_ptr<Storage> storage;
+  /// Where the files of checkpoints go.
+  const std::string& shared_dir;
   /// Makes the task call Work again.
   Action wake;
   /// Only for the head of a stage.
   std::function<StateStore&()> state;
-  /// Tells the coordinator whether a paced source has rows to read.
-  std::function<void(bool)> report_reading;
+  /// Sends a message to the coordinator.
+  const std::function<void(proto::ToCoordinator)>& report;
   /// How many jobs the compute lane runs at once.
   int threads;
 };
@@ -73,6 +75,8 @@ class OperatorContext {
 
   /// Sends rows that cannot be processed to the `errors` output, or throws if nothing reads it.
   void Reject(const Schema& schema, const Batch& batch, const RowErrors& errors, const std::string& counter = "errors");
+  /// The same, for rows that are JSON already.
+  void Reject(const proto::Rejections& rejections, const std::string& counter = "errors");
 
   // The rest is for the task.
 

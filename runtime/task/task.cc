@@ -48,14 +48,10 @@ Task::Task(TaskSpec spec, TaskServices services, std::shared_ptr<Executor> execu
              .scope = scope_,
              .writes = writes_,
              .storage = services_.storage,
+             .shared_dir = spec_.shared_dir,
              .wake = [this] { Wake(); },
              .state = [this]() -> StateStore& { return State(); },
-             .report_reading =
-                 [this](bool reading) {
-                   proto::ToCoordinator message;
-                   message.set_reading(reading);
-                   report_(std::move(message));
-                 },
+             .report = report_,
              .threads = services_.threads},
       input_(*spec_.plan, spec_.plan->ChannelsInto(stage(), tools_.index), *channels_) {}
 
@@ -143,6 +139,16 @@ void Task::InjectBarrier(Barrier barrier) {
 
 void Task::Update(const proto::SourceUpdate& update) {
   head().Update(update);
+  Wake();
+}
+
+void Task::Expect(std::uint64_t checkpoint) {
+  head().Expect(checkpoint);
+  Wake();
+}
+
+void Task::TakeBack(const proto::Rejections& rejections) {
+  head().TakeBack(rejections);
   Wake();
 }
 
@@ -268,6 +274,7 @@ void Task::ReportMetrics() {
     *message.mutable_metrics()->mutable_ledger() = Counts();
     const Micros watermark = chain_.front().context->progress().watermark;
     if (IsValidTimestamp(watermark)) message.mutable_metrics()->set_watermark(watermark);
+    head().Measure(*message.mutable_metrics());
     report_(std::move(message));
     ReportMetrics();
   });
@@ -278,9 +285,16 @@ void Task::Fail(const Error& error) {
   JobLog{spec_.attempt.job()}.Warning("task {} of {} failed: {}", tools_.index + 1,
                                       spec_.plan->HeadOf(stage()).ledger_name(), error.what());
   proto::ToCoordinator message;
-  message.mutable_failure()->set_message(RepairUtf8(error.what()));
-  message.mutable_failure()->set_transient(error.fault() == Fault::kTransient);
+  *message.mutable_failure() = ToFailure(error);
   report_(std::move(message));
+}
+
+proto::Failure ToFailure(const Error& error) {
+  proto::Failure failure;
+  failure.set_message(RepairUtf8(error.what()));
+  failure.set_transient(MayPass(error.fault()));
+  failure.set_outage(error.fault() == Fault::kOutage);
+  return failure;
 }
 
 }  // namespace weir

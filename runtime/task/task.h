@@ -48,6 +48,10 @@ class Task {
   void Receive(Delivery delivery);
   void Grant(const ChannelId& channel, std::int64_t credits);
 
+  /// See Operator.
+  void Expect(std::uint64_t checkpoint);
+  void TakeBack(const proto::Rejections& rejections);
+
   /// These are for a source.
   void InjectBarrier(Barrier barrier);
   void Update(const proto::SourceUpdate& update);
@@ -99,5 +103,7 @@ class Task {
   std::optional<Barrier> barrier_;
   Instant last_flush_;
 };
+
+proto::Failure ToFailure(const Error& error);
 
 }  // namespace weir

@@ -30,6 +30,11 @@ constexpr Micros kMaxSpan = 365'250 * kDay;
 constexpr Micros kBeginningOfTime = std::numeric_limits<Micros>::min() / 2;
 constexpr Micros kEndOfTime = std::numeric_limits<Micros>::max() / 2;
 
+/// The wall clock, for calls that block. A state machine asks its Executor.
+inline Micros SystemTime() {
+  return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 constexpr bool IsValidTimestamp(Micros time) { return time >= kMinTimestamp && time <= kMaxTimestamp; }
 
 /// Division that rounds down, also before 1970. Requires `divisor > 0`.

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "operators/connectors/file/sink_folder.h"
+#include "operators/connectors/file/staged_output.h"
 #include "runtime/base/text.h"
 #include "runtime/task/plan_view.h"
 
@@ -12,8 +13,10 @@ namespace {
 // Publishes by renaming, which is atomic, and which a second try finds done.
 class FileCommitter final : public Committer {
  public:
-  FileCommitter(const proto::FileSink& settings, SinkRun run)
-      : path_(settings.path()), folder_(settings, run.job), run_(std::move(run)) {}
+  FileCommitter(proto::Sink sink, const proto::FileSink& settings, SinkRun run)
+      : sink_(std::move(sink)), path_(settings.path()), folder_(settings, run.job), run_(std::move(run)) {
+    run_.storage = StorageOf(settings, run_.storage);
+  }
 
   std::string Target() const override { return path_; }
 
@@ -56,36 +59,38 @@ class FileCommitter final : public Committer {
     if (storage().Exists(path_)) storage().SyncFolder(path_);
   }
 
-  void Commit(std::uint64_t checkpoint, const Transactions& transactions) override {
-    if (transactions.empty()) return;
+  void Commit(const Staged& staged) override {
+    if (staged.transactions.empty()) return;
     if (!IsClaimed())
       Throw(Fault::kPermanent, "{} was removed, or taken by another job, while this one wrote to it", path_);
     std::set<std::string> folders;
-    for (const std::string& transaction : transactions) {
+    for (const std::string& transaction : staged.transactions) {
       const auto file = Unpack<proto::StagedFile>(transaction);
       if (file.has_open_size()) continue;
       if (!storage().Exists(StagedPath(file)))
         Throw(Fault::kPermanent, "{} was removed before it could be published", StagedPath(file));
-      Publish(checkpoint, StagedPath(file), file, folders);
+      Publish(staged.checkpoint.id(), StagedPath(file), file, folders);
+      for (std::uint32_t piece = 0; piece < file.pieces(); ++piece)
+        storage().Remove(PiecePath(StagedPath(file), piece));
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
   }
 
-  void Recover(std::uint64_t checkpoint, const Transactions& transactions) override {
+  void Recover(const Staged& staged) override {
     if (!IsClaimed()) return;
     std::set<std::string> folders;
-    for (const std::string& transaction : transactions) {
+    for (const std::string& transaction : staged.transactions) {
       const auto file = Unpack<proto::StagedFile>(transaction);
       // One that is no longer staged was published, though perhaps not yet durably. Its reader may have removed it.
       if (storage().Exists(folder_.Path(file.path()))) folders.insert(FolderOf(folder_.Path(file.path())));
-      if (!storage().Exists(StagedPath(file))) continue;
+      if (!IsStaged(file)) continue;
       std::string whole = StagedPath(file);
       if (file.has_open_size()) {
         // A copy, as a worker that was only paused may still write to the original.
         whole += ".cut";
-        storage().CopyStart(StagedPath(file), whole, file.open_size());
+        WriteKeptPart(sink_, storage(), file, StagedPath(file), whole);
       }
-      Publish(checkpoint, whole, file, folders);
+      Publish(staged.checkpoint.id(), whole, file, folders);
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
     storage().Remove(folder_.Staging());
@@ -94,6 +99,15 @@ class FileCommitter final : public Committer {
  private:
   Storage& storage() const { return *run_.storage; }
   std::string StagedPath(const proto::StagedFile& file) const { return folder_.Staging() + "/" + file.staged_name(); }
+
+  bool IsStaged(const proto::StagedFile& file) const {
+    if (!file.has_open_size() || file.pieces() == 0) return storage().Exists(StagedPath(file));
+    const std::vector<std::string> names = storage().List(folder_.Staging());
+    for (std::uint32_t piece = 0; piece < file.pieces(); ++piece) {
+      if (!std::ranges::binary_search(names, PiecePath(file.staged_name(), piece))) return false;
+    }
+    return true;
+  }
 
   std::string Owner() const { return fmt::format("job {}\nrun {}\n", run_.job, run_.run); }
   void Mark(const std::string& run, std::uint64_t checkpoint) {
@@ -129,6 +143,7 @@ class FileCommitter final : public Committer {
     folders.insert(FolderOf(folder_.Path(file.path())));
   }
 
+  proto::Sink sink_;
   std::string path_;
   SinkFolder folder_;
   SinkRun run_;
@@ -137,8 +152,9 @@ class FileCommitter final : public Committer {
 
 }  // namespace
 
-std::unique_ptr<Committer> MakeFileCommitter(const proto::FileSink& settings, const SinkRun& run) {
-  return std::make_unique<FileCommitter>(settings, run);
+std::unique_ptr<Committer> MakeFileCommitter(const proto::Node& node, const SinkRun& run) {
+  const auto sink = Unpack<proto::Sink>(node.settings());
+  return std::make_unique<FileCommitter>(sink, Unpack<proto::FileSink>(sink.connector()), run);
 }
 
 }  // namespace weir

@@ -43,8 +43,6 @@ std::optional<FileFacts> Examine(int fd, const char* path, int flags, const std:
                    status.stx_mtime.tv_sec * 1'000'000'000 + status.stx_mtime.tv_nsec};
 }
 
-bool IsHidden(const std::string& name) { return name.starts_with('.') || name.starts_with('_'); }
-
 class Walk {
  public:
   void Match(const fs::path& at, std::span<const std::string> parts) {
@@ -55,7 +53,7 @@ class Walk {
       return Match(at / part, parts.subspan(1));
     if (part == "**") Match(at, parts.subspan(1));
     for (const std::string& name : NamesIn(at)) {
-      if (IsHidden(name) && name[0] != part[0]) continue;
+      if (IsHiddenName(name) && name[0] != part[0]) continue;
       if (part == "**" && !fs::is_symlink(at / name, ignored)) Match(at / name, parts);
       if (part != "**" && fnmatch(part.c_str(), name.c_str(), 0) == 0) Match(at / name, parts.subspan(1));
     }
@@ -83,7 +81,7 @@ class Walk {
     if (std::error_code ignored; !follows_link && fs::is_symlink(path, ignored)) return;
     const std::string folder = path.ends_with('/') ? path : path + "/";
     for (const std::string& name : NamesIn(path)) {
-      if (!IsHidden(name)) AddAll(folder + name, false);
+      if (!IsHiddenName(name)) AddAll(folder + name, false);
     }
   }
 

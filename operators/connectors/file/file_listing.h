@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/aws/aws.pb.h"
+
 namespace weir {
 
 struct FileFacts {
@@ -12,6 +14,8 @@ struct FileFacts {
   std::string identity;
   std::int64_t size = 0;
   std::int64_t modified_nanos = 0;
+  /// Only on S3.
+  std::string etag;
 
   /// Nothing unless it is a regular file.
   static std::optional<FileFacts> Of(const std::string& path);
@@ -25,5 +29,10 @@ constexpr std::size_t kMaxFiles = 100'000;
 /// folders. Folders and globs leave out names that start with `.` or `_`. Where `path` starts with `literal_folder`,
 /// that part is no glob.
 std::vector<FileFacts> ListFiles(const std::string& path, const std::string& literal_folder);
+
+/// The same on S3.
+std::vector<FileFacts> ListS3Files(const std::string& path, const proto::Aws& aws);
+
+inline bool IsHiddenName(const std::string& name) { return name.starts_with('.') || name.starts_with('_'); }
 
 }  // namespace weir

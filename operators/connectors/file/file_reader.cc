@@ -4,8 +4,10 @@
 
 #include "operators/connectors/file/source_file.h"
 #include "operators/formats/decoder.h"
+#include "operators/formats/parquet/parquet.h"
 #include "operators/formats/record_builder.h"
 #include "operators/formats/text_stream.h"
+#include "runtime/storage/storage.h"
 #include "runtime/task/plan_view.h"
 
 namespace weir {
@@ -31,15 +33,32 @@ class FileReader final : public SplitReader {
         position_(Unpack<proto::FilePosition>(split_.position())) {}
 
   ReadResult Read() override {
-    if (!file_) file_ = SourceFile::Open(Unpack<proto::FileSplit>(split_.description()), settings_->files.watch());
+    if (!file_) file_ = SourceFile::Open(Unpack<proto::FileSplit>(split_.description()), settings_->files);
     if (!file_) return ReadVanished();
     const bool may_grow = file_->MayGrow();
     if (file_->WasOverwritten(position_)) StartAgain();
+    if (settings_->files.format().kind() == proto::Format::PARQUET) return ReadParquet();
     if (!text_ && !OpenAtPosition(may_grow)) return {};
     return CutBlock(may_grow);
   }
 
+  bool IsRemote() const override { return IsS3Path(settings_->files.path()); }
+
  private:
+  ReadResult ReadParquet() {
+    if (!parquet_) {
+      const auto read = [file = file_.get()](std::uint64_t offset, std::size_t size) {
+        return file->BytesAt(offset, size);
+      };
+      parquet_.emplace(settings_->source, split_.name(), file_->Size(), read, position_.offset());
+    }
+    std::function<Records()> decode = parquet_->Next();
+    if (!decode) return {.ended = true};
+    position_.set_offset(parquet_->row());
+    file_->Fingerprint(position_);
+    return {Block{std::move(decode), position_.SerializeAsString()}};
+  }
+
   // Nobody can tell what a removed file had after the position, but one that was never read is a known loss.
   ReadResult ReadVanished() {
     if (!split_.position().empty() || split_.weight() == 0) return {.ended = true};
@@ -170,7 +189,8 @@ class FileReader final : public SplitReader {
   std::shared_ptr<const Settings> settings_;
   proto::Split split_;
   proto::FilePosition position_;  // Of the start of unread_.
-  std::optional<SourceFile> file_;
+  std::unique_ptr<SourceFile> file_;
+  std::optional<ParquetReader> parquet_;
   std::unique_ptr<ByteStream> text_;
   std::shared_ptr<Decoder> decoder_;
   Buffer unread_;

@@ -4,7 +4,9 @@
 #include "operators/connectors/file/file_writer.h"
 #include "operators/connectors/file/sink_folder.h"
 #include "operators/formats/format_settings.h"
+#include "operators/formats/parquet/parquet.h"
 #include "operators/registry.h"
+#include "operators/remote/service_settings.h"
 #include "operators/sink/sink_plan.h"
 #include "runtime/base/text.h"
 #include "runtime/time/duration.h"
@@ -41,23 +43,37 @@ void ReadRoll(const Setting& given, FileSink& files) {
   files.set_roll_micros(given.DurationOr("every", kDefaultRollAge, kMillisecond));
 }
 
+void CheckLocalFolder(const Setting& node, const std::string& path) {
+  for (const std::string& key : AwsKeys()) node.Forbid(key, "this is for s3:// paths");
+  for (std::filesystem::path part = path; part.has_relative_path(); part = part.parent_path()) {
+    std::error_code ignored;
+    if (exists(part, ignored) && !is_directory(part, ignored))
+      node.Get("path").Fail(fmt::format("a sink writes to a folder, and {} is a file", part.string()));
+  }
+}
+
 NodeDraft PlanFileSink(const NodeRequest& request) {
   const Setting& node = request.node;
-  node.AllowOnly(SinkKeys() + WriteFormatKeys() + Words{"path", "compression", "partition_by", "roll"});
+  node.AllowOnly(SinkKeys() + WriteFormatKeys() + AwsKeys() + Words{"path", "compression", "partition_by", "roll"});
   proto::Sink sink = ReadSinkSettings(request, true);
   const Setting& path = node.Get("path");
   FileSink files;
   files.set_path(request.job.Resolve(path));
-  for (std::filesystem::path part = files.path(); part.has_relative_path(); part = part.parent_path()) {
-    std::error_code ignored;
-    if (exists(part, ignored) && !is_directory(part, ignored))
-      path.Fail(fmt::format("a sink writes to a folder, and {} is a file", part.string()));
+  IsS3Path(files.path()) ? void(*files.mutable_aws() = ReadAws(node, request.job))
+                         : CheckLocalFolder(node, files.path());
+  *files.mutable_format() = ReadOutputFormat(request, sink, {"parquet"});
+  const bool is_parquet = files.format().kind() == proto::Format::PARQUET;
+  if (is_parquet) {
+    node.Get("format").Check([] { Parquet(); });
+    ToFields(request.input.schema, *sink.mutable_fields());
   }
-  *files.mutable_format() = ReadOutputFormat(request, sink);
-  const std::string compression = node.ChoiceOr("compression", {"none", "gzip", "zstd"}, "none");
-  files.set_compression(compression == "gzip"   ? FileSink::GZIP
-                        : compression == "zstd" ? FileSink::ZSTD
-                                                : FileSink::NONE);
+  const std::string compression =
+      node.ChoiceOr("compression", Words{"none", "gzip", "zstd"} + (is_parquet ? Words{"snappy"} : Words()),
+                    is_parquet ? "snappy" : "none");
+  files.set_compression(compression == "gzip"     ? FileSink::GZIP
+                        : compression == "zstd"   ? FileSink::ZSTD
+                        : compression == "snappy" ? FileSink::SNAPPY
+                                                  : FileSink::NONE);
   for (const char* key : {"partition_by", "roll"}) {
     if (sink.mode() == proto::Sink::COMPLETE) node.Forbid(key, "complete mode writes one file; remove this key");
   }
@@ -77,14 +93,22 @@ NodeDraft PlanFileSink(const NodeRequest& request) {
   return draft;
 }
 
-std::unique_ptr<Committer> MakeCommitter(const proto::Node& node, const SinkRun& run) {
-  return MakeFileCommitter(Unpack<FileSink>(Unpack<proto::Sink>(node.settings()).connector()), run);
+bool TryConnection(const proto::Node& node) {
+  const auto files = SinkConnectorOf<FileSink>(node);
+  if (IsS3Path(files.path())) S3Storage(files.aws())->Exists(files.path());
+  return IsS3Path(files.path());
 }
 
 }  // namespace
 
 NodeKind FileSinkKind() {
-  return {"file sink", NodeKind::Role::kSink, "file", PlanFileSink, MakeFileWriter, nullptr, MakeCommitter};
+  return {.name = "file sink",
+          .role = NodeKind::Role::kSink,
+          .word = "file",
+          .plan = PlanFileSink,
+          .make = MakeFileWriter,
+          .make_committer = MakeFileCommitter,
+          .try_connection = TryConnection};
 }
 
 }  // namespace weir

@@ -4,8 +4,10 @@
 #include <climits>
 
 #include "operators/connectors/file/sink_folder.h"
+#include "operators/connectors/file/staged_output.h"
 #include "operators/formats/compression.h"
 #include "operators/formats/encoder.h"
+#include "operators/sink/batch_stream.h"
 #include "operators/sink/sink_operator.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_codec.h"
@@ -21,25 +23,6 @@ constexpr std::size_t kWriteBytes = 128 << 10;
 constexpr Duration kPublishDelay(100 * kMillisecond);
 // As Hive and Spark spell it.
 constexpr std::string_view kNullPartition = "__HIVE_DEFAULT_PARTITION__";
-
-// The side of a file that only the task's queue of writes touches.
-struct StagedOutput {
-  std::shared_ptr<Storage> storage;
-  std::string path;
-  std::unique_ptr<WritableFile> file;
-  std::uint64_t size = 0;
-  std::uint64_t synced_size = 0;
-
-  void Append(const std::string& bytes) {
-    if (!file) file = storage->Create(path);
-    file->Append(bytes);
-    size += bytes.size();
-  }
-
-  void Sync() {
-    if (std::exchange(synced_size, size) != size) file->Sync();
-  }
-};
 
 class FileWriter final : public SinkOperator {
  public:
@@ -57,16 +40,16 @@ class FileWriter final : public SinkOperator {
                             context().Now() - file->second.opened < Duration(settings_.roll_micros());
       rolls_on ? ListOpen(file->second, state) : Close(file);
     }
-    Queue(
-        [state, closed = std::exchange(closed_, {}), storage = context().task().storage, staging = folder_.Staging()] {
-          for (const proto::StagedFile& file : closed) state->add_transactions(file.SerializeAsString());
-          if (state->transactions_size() > 0) storage->SyncFolder(staging);
-        });
+    Queue([state, closed = std::exchange(closed_, {}), storage = storage_, staging = folder_.Staging()] {
+      for (const auto& file : closed) state->add_transactions(file->SerializeAsString());
+      if (state->transactions_size() > 0) storage->SyncFolder(staging);
+    });
   }
 
  private:
   struct OpenFile {
     proto::StagedFile names;
+    // Only the task's queue of writes touches it.
     std::shared_ptr<StagedOutput> output;
     std::string unwritten;
     std::int64_t text_bytes = 0;
@@ -81,17 +64,9 @@ class FileWriter final : public SinkOperator {
       for (std::size_t next = 0; next < rows.size();) {
         const auto place = FileFor(partition);
         OpenFile& file = place->second;
-        const auto full = [&] {
-          return settings_.roll_bytes() > 0 && file.text_bytes + std::ssize(file.unwritten) >= settings_.roll_bytes();
-        };
-        const std::size_t had = file.unwritten.size();
-        encoder_.Append(file.unwritten, batch, rows[next++]);
-        // The first row shows about how much room the rest will need.
-        const std::size_t expected = (file.unwritten.size() - had) * (rows.size() - next) * 9 / 8;
-        file.unwritten.reserve(file.unwritten.size() + std::min(expected, 8 * kWriteBytes));
-        while (next < rows.size() && !full()) encoder_.Append(file.unwritten, batch, rows[next++]);
+        next += AppendRows(file, batch, Rows(rows).subspan(next));
         if (file.unwritten.size() >= kWriteBytes) Flush(file);
-        if (full()) Close(place);
+        if (IsFull(file)) Close(place);
       }
       written += rows.size();
     }
@@ -102,6 +77,26 @@ class FileWriter final : public SinkOperator {
       });
     }
     return written;
+  }
+
+  bool IsFull(const OpenFile& file) const {
+    return settings_.roll_bytes() > 0 && file.text_bytes + std::ssize(file.unwritten) >= settings_.roll_bytes();
+  }
+
+  // Returns how many of them the file has taken.
+  std::size_t AppendRows(OpenFile& file, const Batch& batch, Rows rows) const {
+    if (is_parquet_) {
+      AppendBatch(batch.Take(rows), file.unwritten);
+      return rows.size();
+    }
+    const std::size_t had = file.unwritten.size();
+    encoder_.Append(file.unwritten, batch, rows[0]);
+    // The first row shows about how much room the rest will need.
+    const std::size_t expected = (file.unwritten.size() - had) * (rows.size() - 1) * 9 / 8;
+    file.unwritten.reserve(file.unwritten.size() + std::min(expected, 8 * kWriteBytes));
+    std::size_t taken = 1;
+    while (taken < rows.size() && !IsFull(file)) encoder_.Append(file.unwritten, batch, rows[taken++]);
+    return taken;
   }
 
   void StartTable() override { FileFor(""); }
@@ -162,7 +157,7 @@ class FileWriter final : public SinkOperator {
     file.names.set_staged_name(name);
     file.names.set_path(sink().mode() == proto::Sink::COMPLETE ? std::string(SinkFolder::kTable) + folder_.extension()
                                                                : partition + name);
-    file.output = std::make_shared<StagedOutput>(StagedOutput{task.storage, folder_.Staging() + "/" + name});
+    file.output = StagedOutput::For(sink(), storage_, folder_.Staging() + "/" + name);
     return file;
   }
 
@@ -183,14 +178,14 @@ class FileWriter final : public SinkOperator {
     OpenFile& file = place->second;
     Flush(file);
     const std::string published = sink().exactly_once() ? "" : folder_.Path(file.names.path());
-    Queue([output = file.output, published] {
-      output->Sync();
-      output->file.reset();
+    const auto names = std::make_shared<proto::StagedFile>(file.names);
+    Queue([output = file.output, names, storage = storage_, staging = folder_.Staging(), published] {
+      output->Finish(*names);
       if (published.empty()) return;
-      output->storage->Rename(output->path, published);
-      output->storage->SyncFolder(FolderOf(published));
+      storage->Rename(staging + "/" + names->staged_name(), published);
+      storage->SyncFolder(FolderOf(published));
     });
-    if (sink().exactly_once()) closed_.push_back(file.names);
+    if (sink().exactly_once()) closed_.push_back(names);
     open_.erase(place);
   }
 
@@ -202,8 +197,7 @@ class FileWriter final : public SinkOperator {
   void ListOpen(OpenFile& file, const std::shared_ptr<proto::NodeState>& state) {
     Flush(file);
     Queue([output = file.output, names = file.names, state]() mutable {
-      output->Sync();
-      names.set_open_size(output->size);
+      output->Keep(names);
       state->add_transactions(names.SerializeAsString());
     });
   }
@@ -211,12 +205,15 @@ class FileWriter final : public SinkOperator {
   const proto::FileSink settings_ = Unpack<proto::FileSink>(sink().connector());
   const SinkFolder folder_{settings_, context().task().attempt.job()};
   const Encoder encoder_{settings_.format(), context().InputSchema(), sink().mode() == proto::Sink::UPDATE};
-  const Compression compression_ = settings_.compression() == proto::FileSink::GZIP   ? Compression::kGzip
+  const std::shared_ptr<Storage> storage_ = StorageOf(settings_, context().task().storage);
+  const bool is_parquet_ = settings_.format().kind() == proto::Format::PARQUET;
+  const Compression compression_ = is_parquet_                                        ? Compression::kNone
+                                   : settings_.compression() == proto::FileSink::GZIP ? Compression::kGzip
                                    : settings_.compression() == proto::FileSink::ZSTD ? Compression::kZstd
                                                                                       : Compression::kNone;
   Projection partition_values_{settings_.partition_values()};
   OpenFiles open_;
-  std::vector<proto::StagedFile> closed_;
+  std::vector<std::shared_ptr<proto::StagedFile>> closed_;
   std::uint64_t files_made_ = 0;
   std::uint64_t uses_ = 0;
   bool publishing_soon_ = false;

@@ -12,6 +12,7 @@ SinkFolder::SinkFolder(const proto::FileSink& settings, const std::string& job)
   extension_ = format == proto::Format::JSON ? ".jsonl" : format == proto::Format::CSV ? ".csv" : ".txt";
   if (settings.compression() != proto::FileSink::NONE)
     extension_ += settings.compression() == proto::FileSink::GZIP ? ".gz" : ".zst";
+  if (format == proto::Format::PARQUET) extension_ = ".parquet";
 }
 
 std::string SinkFolder::PartName(const std::string& run, std::uint64_t epoch, std::uint32_t task,

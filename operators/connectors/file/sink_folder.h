@@ -37,6 +37,6 @@ class SinkFolder {
 /// A partition's folder: `name=value`, with all escaped that could lead elsewhere or confuse a reader of such names.
 std::string PartitionFolder(const std::string& name, std::string_view value);
 
-std::unique_ptr<Committer> MakeFileCommitter(const proto::FileSink& settings, const SinkRun& run);
+std::unique_ptr<Committer> MakeFileCommitter(const proto::Node& node, const SinkRun& run);
 
 }  // namespace weir

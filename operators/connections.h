@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/config/setting.h"
+#include "runtime/proto/plan.pb.h"
+
+namespace weir {
+
+/// Tries each service that the plan uses, once, and changes nothing there. Returns the nodes that it tried, or throws
+/// an error that names the first that fails. Blocks.
+Words TryConnections(const proto::Plan& plan);
+
+/// The same for a job that is to start, where a service that does not answer is taken for a wrong address.
+Words CheckConnections(const proto::Plan& plan);
+
+}  // namespace weir
