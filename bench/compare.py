@@ -5,6 +5,7 @@ import os
 
 import paced
 import report
+import through_kafka
 import throughput
 from measure import CORES
 from queries import ANSWERS
@@ -12,6 +13,7 @@ from queries import ANSWERS
 WORKLOADS = {
     "nexmark": throughput.all_of_nexmark,
     "window": throughput.keyed_window,
+    "kafka": through_kafka.keyed_window,
     "latency": paced.latency,
     "checkpoints": throughput.checkpoints,
     "pauses": paced.pauses,

@@ -58,6 +58,13 @@ def java(driver: str, arguments: list[object], scratch: Path, settings: dict[str
                    driver, *arguments, *[f"{key}={value}" for key, value in (SETTINGS | folders | settings).items()])
 
 
+def time_scripts(scratch: Path, runs: int, settings: dict[str, str]) -> Run:
+    """Runs the folder's script `checked` once, and then times its script `timed`."""
+    whole = java("TimeSql", [scratch / "checked", scratch / "timed", runs, LONG_RUN_SECONDS], scratch, settings)
+    times = [line.split() for line in whole.output.splitlines()]
+    return median_of([Run(float(wall), float(cpu), whole.megabytes) for wall, cpu in times])
+
+
 def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
     """Checks its answer on `sample`, and times it on `data`. `backend` is hashmap or rocksdb."""
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
@@ -70,11 +77,10 @@ def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
             (scratch / name).write_text(script.replace("'${OUT}'", duck.sql_text(target)))
         settings = {"state.backend.type": backend} | (MINI_BATCH if query.name in REVISING else {})
         warm(data)
-        whole = java("TimeSql", [scratch / "checked", scratch / "timed", runs, LONG_RUN_SECONDS], scratch, settings)
+        timed = time_scripts(scratch, runs, settings)
         if query.name not in CANNOT_CHECK:
             duck.check(checked, sample, output)
-        times = [line.split() for line in whole.output.splitlines()]
-        return median_of([Run(float(wall), float(cpu), whole.megabytes) for wall, cpu in times])
+        return timed
 
 
 def latency(rate: int, rows: int, warming: int, buffer_time_out: str) -> list[float]:
