@@ -8,6 +8,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "runtime/net/address.h"
+#include "runtime/net/http_client.h"
 #include "runtime/task/job_name.h"
 
 namespace weir {
@@ -20,7 +21,7 @@ using ErrorCode = boost::system::error_code;
 constexpr std::chrono::minutes kTimeout(1);
 constexpr std::chrono::minutes kSlowTimeout(60);
 constexpr std::chrono::milliseconds kWaitStep(10);
-constexpr std::uint64_t kMaxResponseBytes = 256 << 20;
+constexpr std::uint64_t kMaxAnswerBytes = 256 << 20;
 
 // Asynchronous only because Beast's time-outs are.
 ErrorCode Exchange(const Address& address, const http::request<http::string_body>& request,
@@ -66,6 +67,10 @@ json::object ClusterClient::Rescale(const std::string& job, std::uint32_t parall
   return Call("POST", PathOf(job) + "/rescale", json::serialize(json::object{{"parallelism", parallelism}}), true);
 }
 
+json::object ClusterClient::Sample(const std::string& job, const std::string& node) const {
+  return Call("GET", PathOf(job) + "/sample?as=text&node=" + UrlEncode(node));
+}
+
 json::object ClusterClient::Call(const std::string& method, const std::string& path, std::string body,
                                  bool slow) const {
   const Address address = Address::Parse(url_);
@@ -74,7 +79,7 @@ json::object ClusterClient::Call(const std::string& method, const std::string& p
   request.set(http::field::authorization, "Bearer " + token_);
   request.prepare_payload();
   http::response_parser<http::string_body> response;
-  response.body_limit(kMaxResponseBytes);
+  response.body_limit(kMaxAnswerBytes);
   if (const ErrorCode error = Exchange(address, request, response, slow ? kSlowTimeout : kTimeout, while_waiting_)) {
     throw Unreachable(fmt::format("the coordinator at {} does not answer: {}", url_, error.message()));
   }
@@ -88,6 +93,7 @@ json::object ClusterClient::Call(const std::string& method, const std::string& p
     Throw(Fault::kPermanent, "what answers at {} is not a Weir coordinator", url_);
   const std::string message(refusal->as_string());
   if (status == 404) throw UnknownJob(message);
+  if (status == 503) throw Unreachable(message);
   if (status == 401)
     Throw(Fault::kPermanent, "the coordinator at {} has another token; give its own with --token-file or WEIR_TOKEN",
           url_);

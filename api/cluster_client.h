@@ -31,6 +31,7 @@ class ClusterClient {
       : url_(std::move(url)), token_(std::move(token)), while_waiting_(std::move(while_waiting)) {}
 
   const std::string& url() const { return url_; }
+  const std::string& token() const { return token_; }
 
   boost::json::object Cluster() const { return Call("GET", "/api/cluster"); }
   boost::json::object Jobs() const { return Call("GET", "/api/jobs"); }
@@ -52,6 +53,9 @@ class ClusterClient {
   }
 
   boost::json::object Logs(const std::string& job) const { return Call("GET", PathOf(job) + "/logs"); }
+  boost::json::object Why(const std::string& job) const { return Call("GET", PathOf(job) + "/why"); }
+  /// Each row is the text of its JSON, so that no decimal is rounded.
+  boost::json::object Sample(const std::string& job, const std::string& node) const;
 
  private:
   static std::string PathOf(const std::string& job);

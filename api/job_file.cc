@@ -48,19 +48,19 @@ bool JobFile::IsSql() const { return AsciiLower(path).ends_with(".sql"); }
 Variables JobFile::AllVariables() const {
   return [this](const std::string& variable) -> std::optional<std::string> {
     if (const auto found = variables.find(variable); found != variables.end()) return found->second;
-    const char* value = std::getenv(variable.c_str());
+    const char* value = text ? nullptr : std::getenv(variable.c_str());
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
   };
 }
 
 Setting JobFile::Read() const {
-  const std::string text = ReadText(path);
+  const std::string content = text ? *text : ReadText(path);
   if (IsSql()) {
-    if (text.size() > kMaxJobBytes)
+    if (content.size() > kMaxJobBytes)
       Throw(Fault::kInvalid, "{}: the job is over the limit of {} bytes", path, WithCommas(kMaxJobBytes));
-    return TextSetting(text);
+    return TextSetting(content);
   }
-  Setting job = ReadYaml(text, path);
+  Setting job = ReadYaml(content, path);
   SubstituteVariables(job, AllVariables());
   return job;
 }

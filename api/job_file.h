@@ -21,6 +21,8 @@ struct JobFile {
   std::uint32_t parallelism = 0;
   /// All but the folder and the spool, which Plan sets.
   JobOptions options;
+  /// Stands in for the file. Such a job comes from elsewhere, so the environment gives it no variable.
+  std::optional<std::string> text;
 
   bool IsSql() const;
 

@@ -3,4 +3,4 @@ target_link_libraries(weir_cli PUBLIC weir_api weir_coordinator weir_worker PRIV
 
 add_executable(weir main.cc)
 target_link_libraries(weir PRIVATE weir_cli CLI11::CLI11)
-target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(main.cc daemons.cc PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

@@ -3,13 +3,14 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <random>
 #include <thread>
 
 #include "cli/output.h"
 #include "cli/supervisor.h"
+#include "coordinator/http/files.h"
 #include "runtime/base/log.h"
+#include "runtime/base/process.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -79,15 +80,6 @@ int SupervisorOf(const Options& options) {
   return listing->supervisor;
 }
 
-// A worker on another machine may have the id of any process here.
-bool IsChildOf(std::int64_t pid, int parent) {
-  std::ifstream status(fmt::format("/proc/{}/status", pid));
-  for (std::string line; std::getline(status, line);) {
-    if (line == fmt::format("PPid:\t{}", parent)) return true;
-  }
-  return false;
-}
-
 json::array WorkersOf(const ClusterClient& client) { return client.Cluster().at("workers").as_array(); }
 
 }  // namespace
@@ -115,8 +107,11 @@ int ClusterStatusCommand(const Options& options) {
                           {"coordinator", std::to_string(NumberOf(cluster.at("coordinator").as_object(), "pid"))}};
   for (const json::value& worker : cluster.at("workers").as_array())
     rows.push_back({TextOf(worker.as_object(), "id"), std::to_string(NumberOf(worker.as_object(), "pid"))});
+  if (HasDashboard()) cluster["dashboard"] = DashboardLink(client);
   options.json ? PrintJson(cluster)
-               : Print(fmt::format("The cluster is running at {}\n{}", client.url(), FormatTable(rows, 1)));
+               : Print(fmt::format("The cluster is running at {}\n{}{}\n", client.url(), FormatTable(rows, 1),
+                                   HasDashboard() ? "Dashboard: " + DashboardLink(client)
+                                                  : "There is no dashboard, as this Weir was built without npm."));
   return kExitDone;
 }
 
@@ -141,6 +136,7 @@ int KillWorkerCommand(const Options& options) {
   Await("a worker to join", [&] {
     for (const json::value& each : WorkersOf(client)) {
       const json::object& worker = each.as_object();
+      // A worker on another machine may have the id of any process here.
       if (!IsChildOf(NumberOf(worker, "pid"), supervisor)) continue;
       ids.push_back(TextOf(worker, "id"));
       if (options.subject.empty() || ids.back() == options.subject) candidates.push_back(worker);

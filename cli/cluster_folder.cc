@@ -7,9 +7,11 @@
 #include <filesystem>
 
 #include "cli/output.h"
+#include "coordinator/http/access.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
+#include "runtime/net/address.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -97,6 +99,11 @@ ClusterClient ConnectToCluster(const Options& options, const std::string& job) {
           options.state_dir);
   const bool supervised = listing->supervisor != 0 && options.token_file.empty();
   return {listing->url, supervised ? ReadToken(folder->TokenPath()) : TokenFor(options, *folder)};
+}
+
+std::string DashboardLink(const ClusterClient& client, const std::string& job) {
+  return Access::Link("http://" + Address::Parse(client.url()).ToString(), client.token(),
+                      job.empty() ? "" : "/jobs/" + job, SystemTime());
 }
 
 }  // namespace weir

@@ -55,4 +55,7 @@ std::string TokenFor(const Options& options, const ClusterFolder& folder);
 /// The client for --coordinator, or for the cluster that FindRunning finds. Throws if there is none.
 ClusterClient ConnectToCluster(const Options& options, const std::string& job = "");
 
+/// A link that logs in, and shows a job's page if one is named.
+std::string DashboardLink(const ClusterClient& client, const std::string& job = "");
+
 }  // namespace weir

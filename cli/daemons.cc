@@ -3,11 +3,13 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 
 #include "cli/cluster_folder.h"
-#include "coordinator/http_api.h"
+#include "coordinator/http/api.h"
 #include "operators/registry.h"
 #include "runtime/base/log.h"
+#include "runtime/base/process.h"
 #include "runtime/net/address.h"
 #include "runtime/net/tcp_network.h"
 #include "runtime/task/job_name.h"
@@ -44,19 +46,24 @@ int CoordinatorCommand(const Options& options) {
                                   : options.listen;
   Descriptor listener =
       supervised ? Descriptor(options.listener_fd, "the supervisor's socket") : ListenOn(Address::Parse(address));
-  const std::string url = "http://" + AddressOf(listener).ToString();
+  const Address bound = AddressOf(listener);
+  const std::string url = "http://" + bound.ToString();
 
   EventLoop loop(0);
   const std::shared_ptr<Storage> storage = AnyStorage();
   const std::string jobs_dir = options.jobs_dir.empty() ? folder.JobsDir() : options.jobs_dir;
   Coordinator coordinator(loop.control(), storage, {jobs_dir, options.standalone, supervised});
   if (!options.standalone) coordinator.Adopt(JobFolder::ReadAll(storage, jobs_dir));
+  JobOptions job_options = options.job.options;
+  std::error_code gone;
+  job_options.folder = std::filesystem::current_path(gone);
+  Api api(coordinator, loop.control(), Access(token, bound.port),
+          {WEIR_VERSION, FolderOf(log), job_options, options.standalone, supervised ? getppid() : 0});
+  HttpServer server(loop, api);
   TcpNetwork network(loop, token);
   network.Serve(
       std::move(listener), [&](std::shared_ptr<Link> link) { return coordinator.Accept(std::move(link)); },
-      [&loop, token, api = HttpApi(coordinator, loop.control(), FolderOf(log))](Descriptor connection) {
-        ServeHttp(loop, std::move(connection), token, api);
-      });
+      [&](Descriptor connection) { server.Serve(std::move(connection)); });
   if (!supervised) folder.Publish({.url = url});
   LogInfo("listening at {}", url);
   ServeUntilSignaled(loop);
@@ -90,9 +97,10 @@ int WorkerCommand(const Options& options) {
   TcpNetwork network(loop, TokenFor(options, folder));
   const TaskServices services{MakeOperator, RocksStores(databases, memory / 4, storage), storage,
                               std::make_shared<MemoryBudget>(memory / 2), threads};
-  const Worker worker({id, coordinator, options.listen.empty() ? "127.0.0.1:0" : options.listen,
-                       static_cast<std::uint32_t>(options.cores > 0 ? options.cores : threads), getpid()},
-                      loop.control(), network, services, [&loop] { return loop.NewTaskExecutor(); });
+  const Worker worker(
+      {id, coordinator, options.listen.empty() ? "127.0.0.1:0" : options.listen,
+       static_cast<std::uint32_t>(options.cores > 0 ? options.cores : threads), getpid(), RandomId, ResidentBytes},
+      loop.control(), network, services, [&loop] { return loop.NewTaskExecutor(); });
   ServeUntilSignaled(loop);
 }
 

@@ -120,7 +120,7 @@ class Inspection {
     for (const proto::StoreSnapshot& store : checkpoint_.stores()) {
       if (store.node() != node.name()) continue;
       files += store.files_size();
-      for (const proto::StoredFile& file : store.files()) bytes += file.size();
+      bytes += SizeOf(store);
     }
     json::object described{{"node", node.ledger_name()},
                            {"kind", node.kind()},

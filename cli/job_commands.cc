@@ -4,6 +4,8 @@
 #include "cli/output.h"
 #include "cli/submission.h"
 #include "cli/summary.h"
+#include "coordinator/job_store.h"
+#include "coordinator/monitor/report_json.h"
 #include "coordinator/status_json.h"
 #include "runtime/base/text.h"
 
@@ -14,17 +16,24 @@ namespace json = boost::json;
 
 // Long enough for a coordinator that died to be started again.
 constexpr double kSecondsWithoutCoordinator = 30;
+constexpr std::chrono::seconds kWaitForSettling(6);
+constexpr std::chrono::milliseconds kWhyPause(200);
 
 // With no cluster to ask, the state directory still tells how its jobs stand.
-json::array StoredJobs(const Options& options) {
+std::vector<JobStatus> StoredStatuses(const Options& options) {
   const std::string jobs_dir = ClusterFolder(options.state_dir).JobsDir();
-  json::array jobs;
-  const Micros now = SystemTime();
+  std::vector<JobStatus> jobs;
   for (StoredJob& job : JobFolder::ReadAll(AnyStorage(), jobs_dir)) {
     if (!HasEnded(job.record.state())) job.record.set_state(proto::STOPPED);
     const JobFolder folder(AnyStorage(), jobs_dir, job.record.plan().name());
-    jobs.emplace_back(ToJson({job, job.checkpoint ? folder.CheckpointsOf(job.record).path() : ""}, now));
+    jobs.push_back({job, job.checkpoint ? folder.CheckpointsOf(job.record).path() : ""});
   }
+  return jobs;
+}
+
+json::array StoredJobs(const Options& options) {
+  json::array jobs;
+  for (const JobStatus& job : StoredStatuses(options)) jobs.emplace_back(ToJson(job, SystemTime()));
   return jobs;
 }
 
@@ -37,6 +46,28 @@ json::object StatusOf(const Options& options) {
     if (TextOf(job.as_object(), "name") == options.subject) return job.as_object();
   }
   return ConnectToCluster(options, options.subject).Status(options.subject);
+}
+
+// A job that has just started is given the few seconds that it takes for a trouble to show.
+json::object DiagnosisOf(const Options& options) {
+  for (const JobStatus& job : HasCluster(options) ? std::vector<JobStatus>() : StoredStatuses(options)) {
+    if (job.plan().name() == options.subject) return WhyJson({job, JobHistory()});
+  }
+  const ClusterClient client = ConnectToCluster(options, options.subject);
+  for (const auto deadline = std::chrono::steady_clock::now() + kWaitForSettling;;
+       std::this_thread::sleep_for(kWhyPause)) {
+    json::object why = client.Why(options.subject);
+    if (why.at("settled").as_bool() || std::chrono::steady_clock::now() > deadline) return why;
+  }
+}
+
+std::string DescribeFindings(const std::string& heading, std::span<const json::value> findings) {
+  std::string text = findings.empty() ? "" : "\n" + heading + "\n";
+  for (const json::value& each : findings) {
+    const json::object& finding = each.as_object();
+    text += fmt::format("- {}\n", Trim(TextOf(finding, "text") + " " + TextOf(finding, "advice")));
+  }
+  return text;
 }
 
 json::object AwaitEnd(const Options& options) {
@@ -111,6 +142,16 @@ int JobsCommand(const Options& options) {
 
 int StatusCommand(const Options& options) {
   Summarize(StatusOf(options), options);
+  return kExitDone;
+}
+
+int WhyCommand(const Options& options) {
+  const json::object why = DiagnosisOf(options);
+  const std::span<const json::value> causes = why.at("causes").as_array();
+  options.json
+      ? PrintJson(why)
+      : Print(TextOf(why, "summary") + "\n" + DescribeFindings("Also:", causes.subspan(causes.empty() ? 0 : 1)) +
+              DescribeFindings("Worth knowing:", why.at("notes").as_array()));
   return kExitDone;
 }
 

@@ -30,9 +30,8 @@ json::array EntriesOf(const Options& options) {
 
 int LogsCommand(const Options& options) {
   CheckJobName(options.subject);
+  RefuseFollowingAsJson(options);
   if (options.json) {
-    if (options.follow)
-      throw Error(Fault::kInvalid, "--follow never ends, and --json gives one document; leave one out");
     PrintJson(json::object{{"name", options.subject}, {"entries", EntriesOf(options)}});
     return kExitDone;
   }

@@ -4,6 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "cli/completion.h"
+#include "cli/help_examples.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "runtime/base/text.h"
@@ -17,6 +19,24 @@ using Command = int (*)(const Options&);
 constexpr int kChaosWorkers = 2;
 constexpr int kMaxFaults = 100'000;
 
+void AddExamples(CLI::App& command, const std::string& typed) {
+  command.footer(HelpExamples(typed));
+  for (CLI::App* each : command.get_subcommands(nullptr))
+    AddExamples(*each, typed + (typed.empty() ? "" : " ") + each->get_name());
+}
+
+CommandShape ShapeOf(const CLI::App& command) {
+  CommandShape shape{command.get_name()};
+  for (const CLI::App* each : command.get_subcommands(nullptr)) shape.commands.push_back(ShapeOf(*each));
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;
+    if (option->get_positional()) shape.arguments.push_back(option->get_name(true));
+    for (const std::string& name : option->get_lnames())
+      shape.flags.push_back({"--" + name, option->get_expected_min() > 0});
+  }
+  return shape;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -29,11 +49,17 @@ class CommandLine {
     AddStateCommands();
     AddClusterCommands();
     AddDaemons();
+    AddReferenceCommands();
+    AddExamples(app_, "");
   }
 
   int Run(int argc, char** argv) {
     options_.job.options.describe_file = DescribeFile;
     try {
+      if (argc > 1 && argv[1] == kCompleteWord) {
+        for (const std::string& candidate : Complete(ShapeOf(app_), {argv + 2, argv + argc})) Print(candidate + "\n");
+        return kExitDone;
+      }
       app_.parse(argc, argv);
       ReadAssignments();
       return command_(options_);
@@ -168,7 +194,6 @@ class CommandLine {
         ->allow_extra_args(false);
     sql.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
         ->check(CLI::Range(1U, kMaxParallelism));
-    Add(app_, "functions", "List the functions of expressions, in Markdown", FunctionsCommand);
     CLI::App& init = Add(app_, "init", "Write a job for a data file", InitCommand);
     init.add_option("FILE", options_.subject, "JSON Lines or CSV")->required();
     init.add_option("-o,--output", options_.output,
@@ -180,6 +205,11 @@ class CommandLine {
         ReachingCluster(TakingJobFile(Add(app_, "submit", "Start a job on a cluster, or resume it", SubmitCommand))));
     ReachingCluster(Add(app_, "jobs", "List a cluster's jobs", JobsCommand));
     AboutJob(Add(app_, "status", "Show a job's state and ledger", StatusCommand));
+    AboutJob(Add(app_, "why", "Say what a job waits for, and what to change", WhyCommand));
+    CLI::App& tail = AboutJob(Add(app_, "tail", "Show the latest rows that come out of a node", TailCommand));
+    tail.add_option("NODE", options_.node, "A node, or a side output such as revenue.late")->required();
+    tail.add_option("-n,--rows", options_.rows, "How many")->check(CLI::Range(0, 100))->capture_default_str();
+    tail.add_flag("-f,--follow", options_.follow, "Go on showing a sample of new rows");
     AboutJob(Add(app_, "wait", "Wait for a job to end", WaitCommand));
     AboutJob(Add(app_, "logs", "Show what all processes have logged about a job", LogsCommand))
         .add_flag("-f,--follow", options_.follow, "Go on showing new entries");
@@ -248,6 +278,15 @@ class CommandLine {
                                         "A log that is rotated, in place of standard error");
   }
 
+  void AddReferenceCommands() {
+    Add(app_, "functions", "List the functions of expressions, in Markdown", FunctionsCommand);
+    Add(app_, "schema", "Print the JSON Schema of YAML jobs, for an editor", SchemaCommand);
+    Add(app_, "completion", "Print the script that completes weir's commands in a shell", CompletionCommand)
+        .add_option("SHELL", options_.subject, "Which shell")
+        ->check(CLI::IsMember({"bash", "fish", "zsh"}))
+        ->required();
+  }
+
   void ReadAssignments() {
     for (const std::string& assignment : assignments_) {
       const std::size_t equals = assignment.find('=');
@@ -261,11 +300,9 @@ class CommandLine {
     const CLI::App* reached = &app_;
     while (!reached->get_subcommands().empty()) reached = reached->get_subcommands()[0];
     Words choices;
-    for (const CLI::App* command : reached->get_subcommands(nullptr)) choices.push_back(command->get_name());
-    for (const CLI::Option* option : reached->get_options()) {
-      if (!option->get_group().empty() && !option->get_lnames().empty())
-        choices.push_back("--" + option->get_lnames()[0]);
-    }
+    const CommandShape shape = ShapeOf(*reached);
+    for (const CommandShape& command : shape.commands) choices.push_back(command.name);
+    for (const CommandShape::Flag& flag : shape.flags) choices.push_back(flag.name);
     const Words extra = app_.remaining(true);
     if (!extra.empty()) return fmt::format("weir does not take {} here{}", Quote(extra[0]), Suggest(extra[0], choices));
     return words.empty() ? "name a command" : fmt::format("{}; see --help", error.what());

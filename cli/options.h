@@ -34,6 +34,10 @@ struct Options {
   std::string log_format = "text";
   bool follow = false;
 
+  // For `weir tail`.
+  std::string node;
+  int rows = 10;
+
   // For `weir chaos`.
   int kills = 10;
   /// Negative for one to every five kills.
@@ -58,6 +62,11 @@ constexpr int kExitInterrupted = 130;
 
 constexpr int kMaxLocalWorkers = 64;
 
+inline void RefuseFollowingAsJson(const Options& options) {
+  if (options.follow && options.json)
+    throw Error(Fault::kInvalid, "--follow never ends, and --json gives one document; leave one out");
+}
+
 /// The settings of the source that `weir init` would write for a data file.
 Setting DescribeFile(const std::string& path);
 
@@ -73,6 +82,8 @@ int ChaosCommand(const Options& options);
 int InspectCommand(const Options& options);
 int SqlCommand(const Options& options);
 int FunctionsCommand(const Options& options);
+int SchemaCommand(const Options& options);
+int CompletionCommand(const Options& options);
 
 int SubmitCommand(const Options& options);
 int JobsCommand(const Options& options);
@@ -84,6 +95,8 @@ int SavepointCommand(const Options& options);
 int UpgradeCommand(const Options& options);
 int RescaleCommand(const Options& options);
 int LogsCommand(const Options& options);
+int WhyCommand(const Options& options);
+int TailCommand(const Options& options);
 
 int ClusterStartCommand(const Options& options);
 int ClusterStatusCommand(const Options& options);

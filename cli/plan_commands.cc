@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/submission.h"
+#include "coordinator/http/files.h"
 #include "coordinator/savepoint.h"
 #include "coordinator/sink_set.h"
 #include "coordinator/state_fit.h"
@@ -111,6 +112,11 @@ int Explain(const PlannedJob& job, bool as_json) {
                                    {"nodes", std::move(nodes)},
                                    {"warnings", ToJsonArray(job.Warnings())}})
           : Print(Describe(job.plan.name(), explanation));
+  return kExitDone;
+}
+
+int SchemaCommand(const Options& /*options*/) {
+  Print(EmbeddedFile("job.schema.json").value());
   return kExitDone;
 }
 

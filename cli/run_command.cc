@@ -3,6 +3,7 @@
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/submission.h"
+#include "coordinator/http/files.h"
 #include "operators/registry.h"
 
 namespace weir {
@@ -24,6 +25,7 @@ int RunCommand(const Options& options) {
   {
     ProgressLine progress(!prints);
     LocalRun run(options, folder, ClusterFolder(options.state_dir).JobsDir());
+    if (HasDashboard()) PrintAside("Dashboard: " + DashboardLink(run.supervisor().client(), job.plan.name()) + "\n");
     resumable = !run.FeedStandardInput(job);
     proto::Submission submission = SubmissionOf(job.plan, options);
     if (!resumable && !options.fresh) submission.set_start(proto::Submission::ANEW);

@@ -98,11 +98,11 @@ JobRunner* Coordinator::FindJob(const std::string& name) const {
   return found == jobs_.end() ? nullptr : found->second.get();
 }
 
-std::vector<JobStatus> Coordinator::Jobs() const {
-  std::vector<JobStatus> statuses;
-  statuses.reserve(jobs_.size());
-  for (const auto& job : jobs_) statuses.push_back(job.second->Status());
-  return statuses;
+std::vector<const JobRunner*> Coordinator::Jobs() const {
+  std::vector<const JobRunner*> jobs;
+  jobs.reserve(jobs_.size());
+  for (const auto& job : jobs_) jobs.push_back(job.second.get());
+  return jobs;
 }
 
 std::vector<proto::WorkerInfo> Coordinator::Workers() const {
@@ -125,6 +125,8 @@ void Coordinator::Hear(std::uint64_t member, const std::string& header) {
     links_[sender.info->incarnation()] = sender.link;
     LogInfo("the worker {} joined from {}", sender.info->id(), sender.info->address());
     for (const auto& job : jobs_) job.second->WorkerJoined();
+  } else if (message.has_heartbeat() && sender.info) {
+    sender.info->set_resident_bytes(message.heartbeat().resident_bytes());
   } else if (JobRunner* job = FindJob(message.attempt().job())) {
     job->Hear(message);
   }

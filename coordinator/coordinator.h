@@ -27,7 +27,8 @@ class Coordinator {
 
   /// Null if there is none.
   JobRunner* FindJob(const std::string& name) const;
-  std::vector<JobStatus> Jobs() const;
+  /// By name.
+  std::vector<const JobRunner*> Jobs() const;
   std::vector<proto::WorkerInfo> Workers() const;
 
  private:

@@ -90,6 +90,7 @@ std::vector<proto::TaskAssignment> Execution::AssignStage(std::uint32_t stage, c
     task.mutable_id()->set_stage(stage);
     task.mutable_id()->set_index(index);
     task.set_worker(WorkerOf(index));
+    activity_.AddTask(stage, workers_[task.worker()].id());
     const KeyGroupRange groups = plan_.GroupsOf(stage, index);
     for (const proto::NodeState& state : restored.nodes()) {
       if (state.has_state() && names.contains(state.node()) && Overlaps(state, groups)) *task.add_restored() = state;
@@ -127,7 +128,7 @@ bool Execution::Owns(const proto::ToCoordinator& message) const {
   return message.attempt().run() == id_.run() && message.attempt().epoch() == id_.epoch();
 }
 
-void Execution::Hear(const proto::ToCoordinator& message) {
+void Execution::Hear(const proto::ToCoordinator& message, Instant now) {
   const TaskKey task{message.task().stage(), message.task().index()};
   if (message.has_ready() && ready_.insert(task).second && started()) {
     SendRejections(std::exchange(restored_rejections_, {}));
@@ -137,7 +138,7 @@ void Execution::Hear(const proto::ToCoordinator& message) {
   }
   if (message.has_drained()) drained_.insert(task);
   if (message.has_checkpoint_wanted()) checkpoint_wanted_ = true;
-  if (message.has_metrics()) metrics_[task] = message.metrics();
+  if (message.has_metrics()) activity_.Hear(message.task(), message.metrics(), now);
   if (message.has_reading()) {
     SplitAssigner& assigner = sources_.at(task.first);
     const std::uint32_t before = assigner.readers();
@@ -151,6 +152,9 @@ void Execution::Hear(const proto::ToCoordinator& message) {
   }
   if (!acknowledgement.store().files().empty()) *pending_->add_stores() = acknowledgement.store();
   AddLedger(*pending_->mutable_ledger(), acknowledgement.ledger());
+  phases_.align = std::max(phases_.align, acknowledgement.times().align_micros());
+  phases_.state = std::max(phases_.state, acknowledgement.times().state_micros());
+  phases_.sinks = std::max(phases_.sinks, acknowledgement.times().sinks_micros());
 }
 
 void Execution::Drain() {
@@ -161,6 +165,7 @@ void Execution::Drain() {
 
 void Execution::BeginCheckpoint(bool last, bool savepoint) {
   acknowledged_.clear();
+  phases_ = {};
   checkpoint_wanted_ = false;
   base_.set_id(base_.id() + 1);
   base_.set_completed(base_.completed() + 1);
@@ -247,26 +252,14 @@ void Execution::UpdateSource(std::uint32_t stage, const std::vector<std::vector<
 
 proto::Ledger Execution::LiveLedger() const {
   proto::Ledger ledger = base_.ledger();
-  for (const auto& task : metrics_) AddLedger(ledger, task.second.ledger());
+  activity_.AddCountsTo(ledger);
   return ledger;
 }
 
-// Of the stages that go by event time and have a watermark, the least.
-std::optional<Micros> Execution::Watermark() const {
-  std::optional<Micros> least;
-  for (const auto& [task, metrics] : metrics_) {
-    if (metrics.has_watermark() && !sources_.contains(task.first))
-      least = std::min(least.value_or(kEndOfTime), metrics.watermark());
-  }
-  return least;
-}
-
-std::map<std::string, std::int64_t> Execution::Lag() const {
-  std::map<std::string, std::int64_t> lag;
-  for (const auto& [task, metrics] : metrics_) {
-    if (metrics.has_lag()) lag[plan_.HeadOf(task.first).name()] += metrics.lag();
-  }
-  return lag;
+void Execution::AskForRows(const proto::SampleRequest& request) const {
+  proto::ToWorker message = NewMessage();
+  *message.mutable_sample() = request;
+  Broadcast(message);
 }
 
 proto::ToWorker Execution::NewMessage() const {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "coordinator/job_store.h"
+#include "coordinator/monitor/job_history.h"
 #include "coordinator/split_assigner.h"
 #include "runtime/proto/messages.pb.h"
 #include "runtime/task/plan_view.h"
@@ -29,7 +30,7 @@ class Execution {
   bool Owns(const proto::ToCoordinator& message) const;
 
   /// Takes any message of a task but a failure. It starts the tasks once all are ready.
-  void Hear(const proto::ToCoordinator& message);
+  void Hear(const proto::ToCoordinator& message, Instant now);
 
   bool started() const { return ready_.size() == task_count_; }
   bool drained() const { return drained_.size() == task_count_; }
@@ -57,9 +58,12 @@ class Execution {
 
   /// As the tasks last reported them.
   proto::Ledger LiveLedger() const;
-  std::optional<Micros> Watermark() const;
-  /// The records that wait to be read, for each source that can tell.
-  std::map<std::string, std::int64_t> Lag() const;
+  const JobActivity& activity() const { return activity_; }
+  /// The checkpoint that was last begun, and the tasks' part in it.
+  const proto::Checkpoint& last_begun() const { return base_; }
+  const CheckpointPhases& phases() const { return phases_; }
+
+  void AskForRows(const proto::SampleRequest& request) const;
 
  private:
   using TaskKey = std::pair<std::uint32_t, std::uint32_t>;
@@ -90,7 +94,8 @@ class Execution {
   std::set<TaskKey> ready_;
   std::set<TaskKey> drained_;
   std::set<TaskKey> acknowledged_;
-  std::map<TaskKey, proto::Metrics> metrics_;
+  CheckpointPhases phases_;
+  JobActivity activity_{plan_};
 };
 
 }  // namespace weir

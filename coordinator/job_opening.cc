@@ -17,6 +17,10 @@ std::string Meaning(proto::Plan plan) {
   plan.clear_parallelism();
   plan.clear_checkpoint();
   plan.clear_restart();
+  for (proto::Node& node : *plan.mutable_nodes()) {
+    node.clear_summary();
+    node.clear_grows();
+  }
   return plan.SerializeAsString();
 }
 

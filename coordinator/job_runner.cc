@@ -38,7 +38,9 @@ JobRunner::JobRunner(JobServices services, StoredJob job)
       scope_(services_.executor, [this](const Error& error) { Fail(error, false); }),
       durable_steps_(scope_, nullptr),
       store_(std::make_shared<JobStore>(folder_, services_.options.standalone)),
-      ending_(HasEnded(state())) {}
+      ending_(HasEnded(state())) {
+  KeepHistory();
+}
 
 void JobRunner::Later(Duration delay, Action action) {
   scope_.After(delay, [this, generation = generation_, action = std::move(action)] {
@@ -88,6 +90,7 @@ void JobRunner::Open(const proto::Submission& submission, const Answer& answer) 
 void JobRunner::Recover() {
   status_.last_failure = "lost the coordinator";
   log_.Warning("{}", status_.last_failure);
+  history_.Restarting(scope_.WallClock(), status_.last_failure);
   status_.job.record.set_state(proto::RESTARTING);
   status_.job.record.set_restarts(status_.job.record.restarts() + 1);
   workers_expected_ = std::max(status_.job.record.workers(), 1U);
@@ -159,6 +162,7 @@ void JobRunner::Deploy() {
 }
 
 void JobRunner::Hear(const proto::ToCoordinator& message) {
+  if (message.has_sample()) return sampling_.Hear(message);
   if (!execution_ || !execution_->Owns(message)) return;
   scope_.Run([&] {
     if (message.has_failure()) {
@@ -169,7 +173,7 @@ void JobRunner::Hear(const proto::ToCoordinator& message) {
       return Fail({fault, failure.message()}, failure.peer_lost());
     }
     const bool had_started = execution_->started();
-    execution_->Hear(message);
+    execution_->Hear(message, scope_.Now());
     if (!had_started && execution_->started()) OnStarted();
     if (std::optional<proto::Checkpoint> checkpoint = execution_->TakeCheckpoint()) Complete(std::move(*checkpoint));
     if (message.has_drained() || message.has_checkpoint_wanted()) CheckpointIfDue();
@@ -177,12 +181,12 @@ void JobRunner::Hear(const proto::ToCoordinator& message) {
 }
 
 void JobRunner::WorkerLost(const proto::WorkerInfo& worker, const std::string& reason) {
-  if (execution_ && execution_->Uses(worker.incarnation()))
-    Fail({Fault::kTransient, fmt::format("lost the worker {}: {}", worker.id(), reason)}, true);
+  if (Uses(worker)) Fail({Fault::kTransient, fmt::format("lost the worker {}: {}", worker.id(), reason)}, true);
 }
 
 void JobRunner::OnStarted() {
   status_.job.record.set_state(proto::RUNNING);
+  history_.RunningAgain(scope_.WallClock());
   if (const std::optional<Instant> since = std::exchange(interrupted_at_, std::nullopt))
     log_.Info("running again after {} ms", (scope_.Now() - *since).count() / kMillisecond);
   next_checkpoint_ = scope_.Now() + (OnTrial() ? kTrial : Duration(plan().checkpoint().interval_micros()));
@@ -220,7 +224,7 @@ void JobRunner::CheckpointIfDue() {
     }
     return;
   }
-  round_ = {now, last, change != nullptr};
+  round_ = {now, last, change != nullptr, execution_->last_begun().completed() + 1};
   next_checkpoint_ = now + Duration(plan().checkpoint().interval_micros());
   execution_->BeginCheckpoint(last, change != nullptr);
   CheckTimeout(++checkpoints_begun_, now + Duration(plan().checkpoint().timeout_micros()));
@@ -239,11 +243,18 @@ void JobRunner::CheckTimeout(std::uint64_t checkpoint, Instant deadline) {
 }
 
 void JobRunner::Complete(proto::Checkpoint checkpoint) {
+  round_->acknowledged = scope_.Now();
+  round_->phases = execution_->phases();
   // The tasks have nothing more to give, so their loss no longer matters.
   if (round_->last) execution_.reset();
   checkpoint.set_time_micros(scope_.WallClock());
   const auto completed = std::make_shared<const proto::Checkpoint>(std::move(checkpoint));
-  Durably([completed](JobStore& store) { return store.Complete(completed); },
+  const Action note_stored = [this, generation = generation_, mailbox = scope_.mailbox()] {
+    mailbox.Post([this, generation] {
+      if (generation == generation_) round_->stored = scope_.Now();
+    });
+  };
+  Durably([completed, note_stored](JobStore& store) { return store.Complete(completed, note_stored); },
           [this, completed](const std::vector<proto::Rejections>& rejections) { OnCommitted(completed, rejections); });
 }
 
@@ -253,6 +264,7 @@ void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
   status_.job.checkpoint = std::move(checkpoint);
   status_.job.ForgetOutdated();
   status_.checkpoint_took = scope_.Now() - round.begun;
+  RecordCheckpoint(round, status_.job.checkpoint.get());
   failures_in_a_row_ = deaths_in_a_row_ = outages_in_a_row_ = 0;
   status_.outage_since.reset();
   EndTrialIfOver();
@@ -273,6 +285,7 @@ void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
 void JobRunner::Fail(const Error& error, bool process_died) {
   if (ending_) return;
   const std::string message = RepairUtf8(error.what());
+  if (round_) RecordCheckpoint(*round_, nullptr);
   const bool is_outage = error.fault() == Fault::kOutage;
   const std::uint32_t in_a_row = ++(process_died ? deaths_in_a_row_
                                     : is_outage  ? outages_in_a_row_
@@ -291,6 +304,7 @@ void JobRunner::Fail(const Error& error, bool process_died) {
   status_.last_failure = message;
   if (stopping_ && !goes_back) return End(proto::STOPPED, "");
   const bool only_waits = is_outage && state() == proto::RESTARTING && !execution_;
+  if (!only_waits) history_.Restarting(scope_.WallClock(), message);
   AbandonAttempt();
   status_.job.record.set_state(proto::RESTARTING);
   status_.job.record.set_restarts(status_.job.record.restarts() + (only_waits ? 0 : 1));
@@ -330,23 +344,11 @@ void JobRunner::End(proto::JobState state, const std::string& error) {
 void JobRunner::AbandonAttempt() {
   ++generation_;
   if (!interrupted_at_) interrupted_at_ = scope_.Now();
+  if (execution_) history_.KeepPeaks(execution_->LiveLedger());
   execution_.reset();
   awaiting_workers_.reset();
   round_.reset();
   checkpoint_timer_set_ = false;
-}
-
-JobStatus JobRunner::Status() const {
-  JobStatus status = status_;
-  if (status.job.checkpoint) status.checkpoint_path = folder_.CheckpointsOf(status.job.record).path();
-  if (execution_) {
-    status.live = execution_->LiveLedger();
-    status.watermark = execution_->Watermark();
-    status.lag = execution_->Lag();
-    for (const proto::WorkerInfo& worker : execution_->workers()) status.workers.push_back(worker.id());
-    std::ranges::sort(status.workers);
-  }
-  return status;
 }
 
 }  // namespace weir

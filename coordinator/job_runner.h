@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "coordinator/execution.h"
+#include "coordinator/monitor/job_facts.h"
+#include "coordinator/monitor/row_sampling.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/log.h"
 #include "runtime/exec/work_queue.h"
@@ -26,26 +28,6 @@ struct JobServices {
   CoordinatorOptions options;
   std::function<std::vector<proto::WorkerInfo>()> workers;
   Execution::Sender send;
-};
-
-struct JobStatus {
-  StoredJob job;
-  /// The folder of its checkpoints.
-  std::string checkpoint_path;
-  /// Why it last restarted.
-  std::string last_failure;
-  /// Set while it waits for a service outside Weir.
-  std::optional<Micros> outage_since;
-  /// It began from a checkpoint of an earlier call, or had finished before this one.
-  bool resumed = false;
-  bool done_already = false;
-  /// From the last checkpoint's barrier to its commit.
-  std::optional<Duration> checkpoint_took;
-  /// While it runs.
-  std::optional<proto::Ledger> live;
-  std::optional<Micros> watermark;
-  std::map<std::string, std::int64_t> lag;
-  std::vector<std::string> workers;
 };
 
 /// Called once, with an error if what was asked is not done.
@@ -79,7 +61,14 @@ class JobRunner {
 
   proto::JobState state() const { return status_.job.record.state(); }
   const proto::Plan& plan() const { return status_.job.record.plan(); }
+  bool Uses(const proto::WorkerInfo& worker) const { return execution_ && execution_->Uses(worker.incarnation()); }
+
+  // These are in job_runner_reports.cc.
   JobStatus Status() const;
+  JobFacts Facts() const;
+  const JobHistory& history() const { return history_; }
+  /// Asks the tasks for the latest rows on a node's output, and answers within a second. Throws if it cannot ask.
+  void Sample(const std::string& output, RowSampling::Done done);
 
  private:
   struct PendingChange {
@@ -99,6 +88,11 @@ class JobRunner {
     Instant begun;
     bool last = false;
     bool for_change = false;
+    std::uint64_t number = 0;
+    /// Once the tasks have done their part, and once the checkpoint exists.
+    std::optional<Instant> acknowledged;
+    std::optional<Instant> stored;
+    CheckpointPhases phases;
   };
 
   bool Running() const { return execution_ && execution_->started(); }
@@ -132,6 +126,12 @@ class JobRunner {
   void EndTrialIfOver();
   void EndChange(proto::JobState state, const Action& show_end);
   void AnswerChange(std::optional<Error> error);
+
+  // These are in job_runner_reports.cc.
+  const JobActivity* LiveActivity() const { return Running() ? &execution_->activity() : nullptr; }
+  void KeepHistory();
+  /// `completed` is null if it has failed.
+  void RecordCheckpoint(const Round& round, const proto::Checkpoint* completed);
 
   /// Takes a durable step after all earlier ones. `done` gets what it threw.
   void TakeStep(std::function<void(JobStore&)> step, Answer done);
@@ -168,6 +168,9 @@ class JobRunner {
 
   std::shared_ptr<PendingChange> change_;
   std::optional<std::string> upgrade_failure_;
+
+  JobHistory history_;
+  RowSampling sampling_;
 };
 
 }  // namespace weir

@@ -72,9 +72,11 @@ void JobStore::Save() {
   folder_.Save(job_.record);
 }
 
-std::vector<proto::Rejections> JobStore::Complete(std::shared_ptr<const proto::Checkpoint> checkpoint) {
+std::vector<proto::Rejections> JobStore::Complete(std::shared_ptr<const proto::Checkpoint> checkpoint,
+                                                  const Action& when_stored) {
   const CheckpointFolder checkpoints = folder_.CheckpointsOf(job_.record);
   checkpoints.Write(*checkpoint);
+  when_stored();
   job_.checkpoint = std::move(checkpoint);
   job_.record.set_least_checkpoint(job_.checkpoint_id());
   job_.ForgetOutdated();

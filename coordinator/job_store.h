@@ -2,6 +2,7 @@
 
 #include "coordinator/job_change.h"
 #include "coordinator/job_opening.h"
+#include "runtime/exec/executor.h"
 
 namespace weir {
 
@@ -42,7 +43,8 @@ class JobStore {
   Listing ListWatched() const { return sources_.ListWatched(); }
 
   /// Stores a checkpoint, and only then publishes its output. Returns the rows that were refused.
-  std::vector<proto::Rejections> Complete(std::shared_ptr<const proto::Checkpoint> checkpoint);
+  std::vector<proto::Rejections> Complete(std::shared_ptr<const proto::Checkpoint> checkpoint,
+                                          const Action& when_stored);
 
   /// While the job still runs: throws if the change is bound to fail.
   void Check(const JobChange& change);

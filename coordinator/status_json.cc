@@ -29,8 +29,7 @@ json::object LedgerJson(const proto::Plan& plan, const proto::Ledger& ledger) {
 
 json::object ToJson(const JobStatus& status, Micros now) {
   const proto::JobRecord& record = status.job.record;
-  const proto::Checkpoint& checkpoint =
-      status.job.checkpoint ? *status.job.checkpoint : proto::Checkpoint::default_instance();
+  const proto::Checkpoint& checkpoint = status.checkpoint();
   const std::vector<std::string> findings = Findings(checkpoint, now);
   json::object job{{"name", record.plan().name()},
                    {"state", proto::JobState_Name(record.state())},

@@ -2,7 +2,7 @@
 
 #include <boost/json/object.hpp>
 
-#include "coordinator/job_runner.h"
+#include "coordinator/job_status.h"
 
 namespace weir {
 

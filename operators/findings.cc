@@ -14,10 +14,7 @@ namespace {
 constexpr std::size_t kMaxWildTimestamps = 3;
 
 std::int64_t CountOf(const proto::Checkpoint& checkpoint, const proto::Node& node, const std::string& counter) {
-  const auto counters = checkpoint.ledger().nodes().find(node.name());
-  if (counters == checkpoint.ledger().nodes().end()) return 0;
-  const auto found = counters->second.values().find(counter);
-  return found == counters->second.values().end() ? 0 : found->second;
+  return CountIn(checkpoint.ledger(), node.name(), counter);
 }
 
 // The rows of a side output that nothing reads.
@@ -42,18 +39,22 @@ void FindWildTimestamps(const proto::Checkpoint& checkpoint, Micros now, Words& 
   for (const proto::NodeState& state : checkpoint.nodes()) {
     for (const proto::Split& split : state.splits()) {
       if (!HasWildTimestamp(split, now) || ++found > kMaxWildTimestamps) continue;
-      const proto::Split::Leader& leader = split.leader();
-      findings.push_back(fmt::format(
-          "{}: {}:{} has the time {}, which threw the watermark far ahead of the {} after it; {}", state.node(),
-          split.name(), leader.line(), FormatTimestamp(leader.time()), Plural(leader.rows_after(), "row"),
-          leader.time() > now + kHour
-              ? R"(set "max_ahead: 1h" under "time" to set such rows aside)"
-              : "mend that row, or use --batch for an archive (max_ahead only stops times in the future)"));
+      const WildTimestamp wild = DescribeWildTimestamp(split, now);
+      findings.push_back(fmt::format("{}: {}; {}", state.node(), wild.fact, wild.remedy));
     }
   }
 }
 
 }  // namespace
+
+WildTimestamp DescribeWildTimestamp(const proto::Split& split, Micros now) {
+  const proto::Split::Leader& leader = split.leader();
+  return {fmt::format("{}:{} has the time {}, which threw the watermark far ahead of the {} after it", split.name(),
+                      leader.line(), FormatTimestamp(leader.time()), Plural(leader.rows_after(), "row")),
+          leader.time() > now + kHour
+              ? R"(set "max_ahead: 1h" under "time" to set such rows aside)"
+              : "mend that row, or use --batch for an archive (max_ahead only stops times in the future)"};
+}
 
 std::vector<std::string> Findings(const proto::Checkpoint& checkpoint, Micros now) {
   Words findings;

@@ -76,12 +76,15 @@ struct NodeDraft {
     kByKey,    ///< After a shuffle by `key`. With no key, in one task.
   };
 
-  /// One of the two inputs of a join.
+  /// One input of a node whose inputs differ, such as a join.
   struct Side {
     Selection key;
     Selection reads;
     /// Where its columns start in the main output, if they are there.
     std::optional<std::uint32_t> first_output;
+    /// Every task gets all its rows.
+    bool broadcast = false;
+    bool holds_no_watermark = false;
   };
 
   std::string kind;
@@ -163,6 +166,8 @@ struct NodeRequest {
   /// Empty for a source.
   const Stream& input;
   const JobOptions& job;
+  /// For an operator whose settings name further inputs: adds one after those of `from`, and returns its rows.
+  std::function<Stream(const Setting& name)> connect;
 };
 
 /// The columns that a setting names, as `[a, b]` or `a`.

@@ -54,6 +54,8 @@ class Layout {
     node.set_ledger_name(ledger_name);
     node.set_kind(draft.kind);
     node.set_settings(draft.settings);
+    node.set_summary(RepairUtf8(draft.summary));
+    node.set_grows(draft.grows && !draft.outputs[0].stream.bounded);
     node.set_state_signature(draft.state_signature);
     node.mutable_also_fits()->Assign(draft.also_fits.begin(), draft.also_fits.end());
     node.mutable_counters()->Assign(draft.counters.begin(), draft.counters.end());

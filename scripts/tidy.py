@@ -58,7 +58,7 @@ def main() -> int:
     keys = {
         entry["file"]: key_of(settings, entry["command"], included[entry["command"].split(" -o ")[1].split()[0]])
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if not entry["file"].endswith(".pb.cc")
+        if not Path(entry["file"]).is_relative_to(BUILD)
     }
     changed = {source: key for source, key in keys.items() if not (PASSED / key).exists()}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

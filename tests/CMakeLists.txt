@@ -18,12 +18,15 @@ gtest_discover_tests(weir_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 add_test(NAME layers COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.py)
 
+add_library(slow_disk MODULE slow_disk.cc)
+
 # These drive real processes, as a user does.
 set(WEIR_PYTEST pytest-3 CACHE STRING "The command of pytest")
 file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py)
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)
   add_test(NAME cli.${name} COMMAND ${CMAKE_COMMAND} -E env WEIR=$<TARGET_FILE:weir> WEIR_SANITIZE=${WEIR_SANITIZE}
+                                    WEIR_SLOW_DISK=$<TARGET_FILE:slow_disk>
                                     ${WEIR_PYTEST} -q -rs -p no:cacheprovider ${suite})
 endforeach()
 

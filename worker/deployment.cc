@@ -118,6 +118,7 @@ void Deployment::Hear(const proto::ToWorker& message) {
   }
   for (const auto& [id, route] : routes_->all()) {
     if (message.has_start()) route.Post([](Task& task) { task.Start(); });
+    if (message.has_sample()) route.Post([request = message.sample()](Task& task) { task.Sample(request); });
     if (message.source_update().drain()) route.Post([](Task& task) { task.Expect(UINT64_MAX); });
     if (!message.has_barrier()) continue;
     const bool is_source = routes_->plan().HeadOf(id.first).inputs().empty();

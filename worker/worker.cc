@@ -18,6 +18,7 @@ Worker::Worker(const WorkerOptions& options, std::shared_ptr<Executor> control, 
                std::function<std::shared_ptr<Executor>()> new_task_executor)
     : coordinator_address_(options.coordinator),
       new_id_(options.new_id),
+      resident_bytes_(options.resident_bytes),
       scope_(std::move(control), [this](const Error& error) { Leave(error.what()); }),
       network_(network),
       services_(std::move(services)),
@@ -37,6 +38,7 @@ Worker::~Worker() { DropEverything(); }
 
 void Worker::Join() {
   info_.set_incarnation(new_id_());
+  info_.set_resident_bytes(resident_bytes_());
   silent_beats_ = 0;
   coordinator_ = network_.Connect(coordinator_address_, {[this](const std::string& header, std::string_view) {
                                                            scope_.Run([&] { HearCoordinator(header); });
@@ -71,7 +73,7 @@ void Worker::Beat() {
   if (!coordinator_) return;
   if (++silent_beats_ > kBeatsUntilCoordinatorIsLost) return Leave("it has been silent for 10 s");
   proto::ToCoordinator message;
-  message.mutable_heartbeat();
+  message.mutable_heartbeat()->set_resident_bytes(resident_bytes_());
   coordinator_->Send(message.SerializeAsString(), {});
 }
 

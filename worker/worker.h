@@ -17,6 +17,7 @@ struct WorkerOptions {
   std::uint32_t cores = 1;
   std::int64_t pid = 0;
   IdSource new_id = RandomId;
+  std::function<std::int64_t()> resident_bytes = [] { return 0; };
 };
 
 /// Hosts the tasks that the coordinator sends, and their links to other workers. A state machine on the control
@@ -60,6 +61,7 @@ class Worker {
   proto::WorkerInfo info_;
   std::string coordinator_address_;
   IdSource new_id_;
+  std::function<std::int64_t()> resident_bytes_;
   Scope scope_;
   Network& network_;
   TaskServices services_;

@@ -156,6 +156,7 @@ NodeDraft PlanDeduplicate(const NodeRequest& request) {
                              Join(FieldNames(key_fields)), forever ? "ever" : FormatDuration(settings.keep_micros()),
                              FormatDuration(settings.allowed_lateness_micros()))};
   draft.AddErrorsOutput(input);
+  draft.grows = forever;
   if (!input.one_order)
     draft.variations.emplace_back(
         "which row of a key is first depends on arrival, unless each key's rows come from one split by one path");

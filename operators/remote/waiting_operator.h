@@ -27,6 +27,7 @@ class WaitingOperator : public Operator {
   void Advance(Progress progress) final;
   void BeforeBarrier(const Barrier& /*barrier*/) final { barrier_waits_ = true; }
   Step Work() final;
+  Activity WaitsFor() const final { return Activity::kWriting; }
 
  protected:
   /// Adds to the ledger, beside `in` and `errors`.

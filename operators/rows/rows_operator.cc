@@ -94,6 +94,11 @@ Step RowsOperator::Work() {
   return Step::kMore;
 }
 
+void RowsOperator::Measure(proto::NodeActivity& activity) const {
+  const Micros earliest = context().task().state().timers().Earliest();
+  if (!timing_.by_clock && IsValidTimestamp(earliest)) activity.mutable_due()->set_time(earliest);
+}
+
 Batch RowsOperator::Admit(std::size_t input, const Batch& batch, bool calls_late) {
   if ((closed_inputs_ >> input & 1) != 0) {
     Throw(
@@ -112,11 +117,10 @@ Batch RowsOperator::Admit(std::size_t input, const Batch& batch, bool calls_late
   context().Counter("late") += std::ssize(late);
   // As JSON, since a join's two inputs share the output.
   const std::size_t output = context().OutputNamed("late");
-  if (context().IsConnected(output)) {
-    Column rows(TypeKind::kString);
-    for (const std::uint32_t row : late) rows.Append(RowToJson(context().InputSchema(input), batch, row));
-    context().Emit(output, {late.size(), {Share(std::move(rows))}});
-  }
+  Column rows(TypeKind::kString);
+  for (const std::uint32_t row : Rows(late).last(context().RowsToMake(output, late.size())))
+    rows.Append(RowToJson(context().InputSchema(input), batch, row));
+  context().Emit(output, {rows.size(), {Share(std::move(rows))}});
   return batch.Take(OtherRows(late, batch.rows));
 }
 

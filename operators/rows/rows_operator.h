@@ -29,6 +29,7 @@ class RowsOperator : public Operator {
     progress_ = {std::max(progress_.watermark, progress.watermark), progress.idle};
   }
   Step Work() final;
+  void Measure(proto::NodeActivity& activity) const final;
   void Snapshot(const Barrier& barrier, const std::shared_ptr<proto::NodeState>& state) final;
 
  protected:

@@ -56,6 +56,8 @@ class WriteAheadSink final : public Operator {
     return Step::kWaiting;
   }
 
+  Activity WaitsFor() const override { return Activity::kWriting; }
+
   void Expect(std::uint64_t checkpoint) override { expected_ = std::max(expected_, checkpoint); }
 
   void TakeBack(const proto::Rejections& rejections) override {

@@ -90,7 +90,8 @@ NodeDraft PlanSink(const NodeRequest& request, const Sink& sink, const std::stri
     helper.summary = "keep the current table";
     helper.state_signature =
         fmt::format("the table ({}) by ({})", ToString(input.schema), Join(FieldNames(key_fields)));
-    if (!input.bounded && (key.empty() ? !input.revises || input.timed : input.revises && input.timed)) {
+    helper.grows = key.empty() ? !input.revises || input.timed : input.revises && input.timed;
+    if (!input.bounded && helper.grows) {
       draft.warnings.push_back(
           request.node.Get("mode").Describe("the input never ends, so the table grows without bound; use update"));
     }

@@ -6,6 +6,7 @@
 #include "operators/source/record_screen.h"
 #include "operators/source/split_clock.h"
 #include "operators/source/split_feed.h"
+#include "operators/source/split_report.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/task/flow_meter.h"
@@ -48,6 +49,7 @@ class SourceOperator final : public Operator {
   Step Work() override {
     if (context().progress().watermark == kEndOfTime) return Step::kDone;
     SplitFeed* feed = ChooseFeed();
+    awaits_records_ = feed != nullptr;
     ReportWhetherReading(feed != nullptr);
     const Step step = feed != nullptr ? Serve(*feed) : Step::kWaiting;
     PublishProgress(feed != nullptr && settings_.rate() == 0);
@@ -64,10 +66,12 @@ class SourceOperator final : public Operator {
     for (const proto::Split& split : ended_) *state->add_splits() = split;
   }
 
-  void Measure(proto::Metrics& metrics) const override {
-    for (const auto& feed : feeds_) {
-      if (const std::optional<std::int64_t> lag = feed->Lag()) metrics.set_lag(metrics.lag() + *lag);
-    }
+  Activity WaitsFor() const override { return awaits_records_ ? Activity::kReading : Activity::kIdle; }
+
+  void Measure(proto::NodeActivity& activity) const override {
+    activity.set_rows(read_);
+    activity.set_split_count(static_cast<std::int64_t>(SplitCount()));
+    ReportSplits(feeds_, settings_, context().WallClock(), activity);
   }
 
  private:
@@ -161,9 +165,11 @@ class SourceOperator final : public Operator {
     const std::size_t count = Pace(std::min(left, probes ? 1 : BatchRows()));
     if (count == 0) {
       context().WakeAt(resume_at_);
+      awaits_records_ = false;
       return Step::kWaiting;
     }
     Emit(feed.split(), *current, count);
+    feed.CountRows(count);
     if (probes && !NeedsProbe(feed) && IsCrowded()) {
       feed.Close();
       ParkClosedFeeds();
@@ -241,9 +247,8 @@ class SourceOperator final : public Operator {
             split.name(), line_of(malformed[0]), malformed[0].reason, context().node().name());
     }
     context().Counter("malformed") += std::ssize(malformed);
-    if (!context().IsConnected(output)) return;
     std::vector<Column> columns = ColumnsFor(context().OutputSchema(output));
-    for (const RowError& error : malformed) {
+    for (const RowError& error : malformed.last(context().RowsToMake(output, malformed.size()))) {
       const Records::Origin& origin = records.origins[error.row];
       columns[0].Append(split.name());
       columns[1].Append(line_of(error));
@@ -273,10 +278,7 @@ class SourceOperator final : public Operator {
     if (!TracksEventTime()) return;
     ProgressFold fold;
     fold.Add({greatest_ended_, true});
-    for (const auto& feed : feeds_) {
-      fold.Add({feed->watermark(),
-                settings_.has_idle_after_micros() && feed->Silence().count() >= settings_.idle_after_micros()});
-    }
+    for (const auto& feed : feeds_) fold.Add({feed->watermark(), IsIdle(*feed, settings_)});
     if (!parked_.empty()) fold.Add({parked_.begin()->first});
     for (const proto::Split& split : waiting_) fold.Add({split.has_watermark() ? split.watermark() : kBeginningOfTime});
     Progress progress = fold.After(context().progress());
@@ -302,6 +304,7 @@ class SourceOperator final : public Operator {
   std::vector<proto::Split> waiting_;
   Micros greatest_ended_ = kBeginningOfTime;
   Micros clock_ = kBeginningOfTime;
+  bool awaits_records_ = false;
   std::vector<bool> filled_ = std::vector<bool>(context().OutputSchema().size());
 
   FlowMeter emitted_;

@@ -23,12 +23,16 @@ class SplitFeed : public std::enable_shared_from_this<SplitFeed> {
   ~SplitFeed() { Close(); }
 
   proto::Split& split() { return split_; }
+  const proto::Split& split() const { return split_; }
   Micros watermark() const { return split_.has_watermark() ? split_.watermark() : kBeginningOfTime; }
 
   /// The split as a checkpoint stores it. The checkpoint before has completed.
   proto::Split Snapshot();
 
   std::optional<std::int64_t> Lag() const;
+  /// The records that this task has passed on.
+  std::int64_t rows() const { return rows_; }
+  void CountRows(std::size_t count) { rows_ += static_cast<std::int64_t>(count); }
   std::vector<proto::Split> TakeSuccessors() { return std::move(successors_); }
 
   /// Reads on, up to `depth` blocks ahead. The task is woken when anything comes of it.
@@ -69,6 +73,7 @@ class SplitFeed : public std::enable_shared_from_this<SplitFeed> {
   Instant last_poll_;
   bool arrived_ = false;
   std::optional<std::int64_t> lag_;
+  std::int64_t rows_ = 0;
   std::vector<proto::Split> successors_;
   std::string stored_position_;
 };

@@ -40,6 +40,10 @@ class AlignedWindow final : public WindowOperator {
     return Step::kMore;
   }
 
+  void Measure(proto::NodeActivity& activity) const override {
+    if (const Micros next = NextWindowWithRows(); next != INT64_MAX) grid_.Describe(next, *activity.mutable_due());
+  }
+
  private:
   // Where the rows of a batch go.
   struct Placement {

@@ -27,6 +27,7 @@ class Combiner final : public Operator {
       : Operator(context), settings_(Unpack<proto::Window>(context.node().settings())) {}
 
   void Process(std::size_t /*input*/, const Batch& batch) override {
+    context().SampleKeys(batch, AsRows(settings_.key()));
     if (rest_rows_ > 0) {
       rest_rows_ -= std::min(rest_rows_, batch.rows);
       return context().Emit(OperatorContext::kMainOutput, batch);
@@ -61,6 +62,11 @@ class Combiner final : public Operator {
   }
 
   void BeforeBarrier(const Barrier& /*barrier*/) override { FlushThrough(kEndOfTime); }
+
+  void Measure(proto::NodeActivity& activity) const override {
+    if (slices_.empty() || settings_.shape() == proto::Window::GROUP) return;
+    grid_.Describe(grid_.SliceAt(slices_.begin()->first).first_window, *activity.mutable_due());
+  }
 
  private:
   std::map<Micros, Selection> RowsBySlice(const Batch& batch, Selection& whole) const {

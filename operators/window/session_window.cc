@@ -64,6 +64,10 @@ class SessionWindow final : public WindowOperator {
     return Step::kMore;
   }
 
+  void Measure(proto::NodeActivity& activity) const override {
+    if (IsValidTimestamp(timers_.Earliest())) activity.mutable_due()->set_time(timers_.Earliest());
+  }
+
  private:
   struct Arrival {
     Micros time;

@@ -41,4 +41,9 @@ Micros WindowGrid::WindowAfter(Micros grid_time) const {
   return FloorTo(grid_time - offset_ - size_, every_) + every_ + offset_ + size_;
 }
 
+void WindowGrid::Describe(Micros window, proto::Due& due) const {
+  due.set_time(global_ ? kEndOfTime : ToInstant(window));
+  if (!global_) due.set_window_start(ToInstant(StartOf(window)));
+}
+
 }  // namespace weir

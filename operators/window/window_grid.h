@@ -1,6 +1,7 @@
 #pragma once
 
 #include "operators/window/window.pb.h"
+#include "runtime/proto/activity.pb.h"
 #include "runtime/time/time_zone.h"
 
 namespace weir {
@@ -34,6 +35,9 @@ class WindowGrid {
   /// The first window that ends after `grid_time`.
   Micros WindowAfter(Micros grid_time) const;
   Micros StartOf(Micros window) const;
+
+  /// The global window is due at kEndOfTime.
+  void Describe(Micros window, proto::Due& due) const;
 
  private:
   bool global_;

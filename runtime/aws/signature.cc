@@ -1,8 +1,6 @@
 #include "runtime/aws/signature.h"
 
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
-
+#include "runtime/base/digest.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
 #include "runtime/time/timestamp.h"
@@ -11,15 +9,6 @@ namespace weir {
 namespace {
 
 constexpr const char* kAlgorithm = "AWS4-HMAC-SHA256";
-
-const unsigned char* Unsigned(std::string_view bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
-
-std::string Hmac(std::string_view key, std::string_view text) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), Unsigned(text), text.size(),
-       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
-}
 
 // As in 20260101T100000Z.
 std::string Stamp(Micros time) {
@@ -55,8 +44,8 @@ std::string SignatureOf(const Signer& signer, const HttpRequest& request, const 
   canonical += fmt::format("\n{}\n{}", NamesOf(request.headers), digest);
   std::string key = "AWS4" + signer.credentials.secret_access_key;
   for (const std::string& part : {Stamp(signer.time).substr(0, 8), signer.region, signer.service, {"aws4_request"}})
-    key = Hmac(key, part);
-  return ToHex(Hmac(
+    key = HmacSha256(key, part);
+  return ToHex(HmacSha256(
       key, fmt::format("{}\n{}\n{}\n{}", kAlgorithm, Stamp(signer.time), ScopeOf(signer), ToHex(Sha256(canonical)))));
 }
 
@@ -84,12 +73,6 @@ std::string Signer::Presign(const std::string& url, Query query, int seconds) co
   if (!credentials.session_token.empty()) query["X-Amz-Security-Token"] = credentials.session_token;
   const std::string signature = SignatureOf(*this, {"GET", url, {{"host", HostOf(url)}}}, query, ToHex(Sha256("")));
   return fmt::format("{}?{}&X-Amz-Signature={}", url, Encoded(query), signature);
-}
-
-std::string Sha256(std::string_view bytes) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(Unsigned(bytes), bytes.size(), reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
 }
 
 }  // namespace weir

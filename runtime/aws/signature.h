@@ -22,7 +22,4 @@ struct Signer {
   std::string Presign(const std::string& url, Query query, int seconds) const;
 };
 
-/// In bytes.
-std::string Sha256(std::string_view bytes);
-
 }  // namespace weir

@@ -1,9 +1,8 @@
 #include "runtime/net/handshake.h"
 
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
 
-#include "runtime/base/error.h"
+#include "runtime/base/digest.h"
 #include "runtime/base/hash.h"
 
 namespace weir {
@@ -20,12 +19,7 @@ std::optional<std::string> Handshake::Answer(std::string_view their_greeting) {
 bool Handshake::Verify(std::string_view their_proof) const { return SecretsMatch(their_proof, Proof(!calling_)); }
 
 std::string Handshake::Proof(bool of_caller) const {
-  const std::string signed_text = (of_caller ? "caller" : "listener") + both_greetings_;
-  std::string proof(kProofBytes, '\0');
-  WEIR_CHECK(HMAC(EVP_sha256(), secret_.data(), static_cast<int>(secret_.size()),
-                  reinterpret_cast<const unsigned char*>(signed_text.data()), signed_text.size(),
-                  reinterpret_cast<unsigned char*>(proof.data()), nullptr) != nullptr);
-  return proof;
+  return HmacSha256(secret_, (of_caller ? "caller" : "listener") + both_greetings_);
 }
 
 bool SecretsMatch(std::string_view a, std::string_view b) {

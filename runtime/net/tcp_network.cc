@@ -7,6 +7,7 @@
 #include <boost/asio/read.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
+#include <deque>
 
 #include "runtime/base/bytes.h"
 #include "runtime/base/log.h"
@@ -23,6 +24,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kHandshakeTimeout = 10s;
 constexpr auto kAcceptRetryDelay = 100ms;
+// A caller that has not said who it is by the time that so many more have called is dropped.
+constexpr std::size_t kMaxStrangers = 2048;
 constexpr std::size_t kMaxFrameBytes = 1 << 30;
 constexpr std::size_t kSizesBytes = 8;
 // A link's buffer grows with its traffic, as a worker may have many that are nearly idle.
@@ -70,6 +73,10 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
                  if (!body.empty()) self->queued_.push_back(std::move(body));
                  self->WriteQueued();
                });
+  }
+
+  void DropIfStranger() {
+    if (!established_) Fail("too many others have called");
   }
 
   // Posted, so that it comes after the frames that were sent before it.
@@ -208,7 +215,8 @@ struct Listener : std::enable_shared_from_this<Listener> {
   void AcceptNext() {
     acceptor.async_accept([self = shared_from_this()](const ErrorCode& error, tcp::socket socket) {
       if (!error) {
-        std::make_shared<TcpLink>(std::move(socket), self->secret, false)->Answer(self->accept, self->accept_other);
+        // Not make_shared, as the weak pointers would keep the memory of all that have gone.
+        self->Answer(std::make_unique<TcpLink>(std::move(socket), self->secret, false));
         return self->AcceptNext();
       }
       LogWarning("cannot accept a connection: {}", error.message());
@@ -217,11 +225,20 @@ struct Listener : std::enable_shared_from_this<Listener> {
     });
   }
 
+  void Answer(const std::shared_ptr<TcpLink>& link) {
+    link->Answer(accept, accept_other);
+    callers.push_back(link);
+    if (callers.size() <= kMaxStrangers) return;
+    if (const std::shared_ptr<TcpLink> oldest = callers.front().lock()) oldest->DropIfStranger();
+    callers.pop_front();
+  }
+
   tcp::acceptor acceptor;
   asio::steady_timer pause;
   std::string secret;
   LinkAcceptor accept;
   TcpNetwork::OtherAcceptor accept_other;
+  std::deque<std::weak_ptr<TcpLink>> callers;
 };
 
 }  // namespace

@@ -12,14 +12,16 @@ constexpr double kFlushAbove = 0.6;
 constexpr double kEvictAbove = 0.875;
 constexpr std::int64_t kEvictedBytesPerStep = 4 << 20;
 
-// The first key of each table in each group, and each group's earliest timer.
+// The first key of each table in each group, and each group's earliest timers.
 std::vector<KeyPrefix> ListTables(KeyValueStore& store, KeyGroupRange groups) {
   std::vector<KeyPrefix> found;
   const std::string end = KeyPrefix{groups.end}.Encode();
   for (std::string from = KeyPrefix{groups.begin}.Encode(); !from.empty() && from < end;) {
     store.Scan(std::exchange(from, {}), end, [&](std::string_view key, std::string_view) {
       const KeyPrefix& prefix = found.emplace_back(KeyPrefix::Of(key));
-      from = prefix.family == TimerQueue::kFamily ? KeyPrefix{prefix.group + 1}.Encode() : prefix.End();
+      from = prefix.family == TimerQueue::kFamily         ? KeyPrefix{prefix.group + 1}.Encode()
+             : prefix.family == TimerQueue::kSecondFamily ? KeyPrefix{prefix.group, TimerQueue::kFamily}.Encode()
+                                                          : prefix.End();
       return false;
     });
   }
@@ -48,7 +50,8 @@ StateStore::StateStore(const Scope& scope, Action wake, std::shared_ptr<KeyValue
       account_(std::move(budget)),
       groups_(groups),
       queue_(scope, [wake = std::move(wake)](std::size_t) { wake(); }),
-      timers_(*store_) {}
+      timers_(*store_),
+      second_timers_(*store_, TimerQueue::kSecondFamily) {}
 
 // Closing a database waits for its threads and its disk.
 StateStore::~StateStore() {
@@ -70,7 +73,9 @@ void StateStore::Restore(std::vector<proto::StoreSnapshot> snapshots, Action don
       [this, done = std::move(done)](const std::vector<KeyPrefix>& found) {
         for (const KeyPrefix& prefix : found) {
           prefix.family == TimerQueue::kFamily ? timers_.MarkStored(prefix)
-                                               : families_.at(prefix.family)[prefix.number]->MarkStored(prefix.group);
+          : prefix.family == TimerQueue::kSecondFamily
+              ? second_timers_.MarkStored(prefix)
+              : families_.at(prefix.family)[prefix.number]->MarkStored(prefix.group);
         }
         done();
       });
@@ -88,7 +93,7 @@ void StateStore::SpillIfNeeded() {
   std::vector<StateTable*> tables;
   std::size_t pinned = 0;
   std::size_t filters = 0;
-  auto bytes = static_cast<std::int64_t>(timers_.ByteSize());
+  auto bytes = static_cast<std::int64_t>(timers_.ByteSize() + second_timers_.ByteSize());
   ForEachTable([&](StateTable& table) {
     if (table.HasCursor()) return void(pinned += table.ByteSize());
     tables.push_back(&table);
@@ -130,14 +135,18 @@ void StateStore::Enqueue(std::function<void(KeyValueStore&)> job, Action done) {
 // Returns whether there was anything to write.
 bool StateStore::Flush() {
   grown_since_flush_ = 0;
-  auto write_timers = timers_.Freeze();
+  bool any_timers = false;
+  for (TimerQueue* timers : {&timers_, &second_timers_}) {
+    auto write = timers->Freeze();
+    any_timers = any_timers || write;
+    if (write) Enqueue(std::move(write), [timers] { timers->Written(); });
+  }
   auto frozen = std::make_shared<FrozenTables>();
   ForEachTable([&](StateTable& table) {
     // Only a spill meets a cursor, and it leaves that table alone.
     if (!table.HasCursor()) table.Freeze(flushes_ + 1, *frozen);
   });
-  if (!write_timers && frozen->empty()) return false;
-  if (write_timers) Enqueue(std::move(write_timers), [this] { timers_.Written(); });
+  if (!any_timers && frozen->empty()) return false;
   Enqueue([frozen](KeyValueStore& store) { frozen->WriteTo(store); },
           [this, frozen, flush = ++flushes_] {
             // Not sooner, as an operator may be reading a page that has been replaced.

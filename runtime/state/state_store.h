@@ -46,6 +46,8 @@ class StateStore {
   /// An operator declares its families when it is made. Their ids are stored, so they can never change.
   TableFamily& Family(std::uint8_t id, ValueLayout layout);
   TimerQueue& timers() { return timers_; }
+  /// For an operator whose timers go by two clocks.
+  TimerQueue& second_timers() { return second_timers_; }
 
   // The rest is for the task, which calls it only between its operators' calls.
 
@@ -59,6 +61,7 @@ class StateStore {
   void SpillIfNeeded();
   bool Spilling() const { return spilling_; }
   bool IsShortOfMemory() const;
+  std::int64_t cached_bytes() const { return last_bytes_; }
 
  private:
   friend class TableFamily;
@@ -75,6 +78,7 @@ class StateStore {
   WorkQueue queue_;
   std::map<std::uint8_t, TableFamily> families_;
   TimerQueue timers_;
+  TimerQueue second_timers_;
   std::uint64_t flushes_ = 0;
   std::uint64_t flushes_written_ = 0;
   std::int64_t last_bytes_ = 0;

@@ -27,10 +27,6 @@ void TimerQueue::Add(Micros time, std::string_view key) {
   heap_key_bytes_ += key.size();
 }
 
-bool TimerQueue::AnyDue(Micros watermark) const {
-  return least_stored_ <= watermark || (!heap_.empty() && heap_.front().time <= watermark);
-}
-
 Keys TimerQueue::TakeDue(Micros watermark) {
   Column keys(TypeKind::kBytes);
   if (least_stored_ <= watermark) TakeStored(watermark, keys);
@@ -48,7 +44,7 @@ void TimerQueue::TakeStored(Micros watermark, Column& keys) {
   for (auto& [group, from] : unfired_from_) {
     if (keys.size() < kBatchRows && KeyPrefix::Of(from).number <= watermark) {
       std::string next;
-      store_.Scan(from, KeyPrefix{group + 1}.Encode(), [&](std::string_view key, std::string_view) {
+      store_.Scan(from, KeyPrefix{group, family_, INT64_MAX}.Encode(), [&](std::string_view key, std::string_view) {
         if (keys.size() == kBatchRows || KeyPrefix::Of(key).number > watermark) {
           next = key;
           return false;
@@ -69,17 +65,17 @@ std::function<void(KeyValueStore&)> TimerQueue::Freeze() {
   std::vector<Micros> least(kKeyGroups, INT64_MAX);
   for (const Timer& timer : heap_) least[timer.group] = std::min(least[timer.group], timer.time);
   for (std::uint32_t group = 0; group < kKeyGroups; ++group) {
-    if (least[group] != INT64_MAX) MarkStored({group, kFamily, least[group]});
+    if (least[group] != INT64_MAX) MarkStored({group, family_, least[group]});
   }
   ++writes_in_flight_;
   heap_key_bytes_ = 0;
-  return [fired = Share(std::exchange(fired_, Column(TypeKind::kBytes))),
+  return [family = family_, fired = Share(std::exchange(fired_, Column(TypeKind::kBytes))),
           timers = std::make_shared<std::vector<Timer>>(std::exchange(heap_, {}))](KeyValueStore& store) {
     // Deletes go first, as a timer that has fired may have been added again.
     WriteKeys(*fired, std::nullopt, store);
     Column added(TypeKind::kBytes);
     for (const Timer& timer : std::exchange(*timers, {}))
-      added.Append(KeyPrefix{timer.group, kFamily, timer.time}.Encode().append(timer.key));
+      added.Append(KeyPrefix{timer.group, family, timer.time}.Encode().append(timer.key));
     WriteKeys(added, "", store);
   };
 }

@@ -14,14 +14,18 @@ namespace weir {
 /// stays in a heap until a barrier or a spill moves it to the store: one that is soon due is never written.
 class TimerQueue {
  public:
-  /// In stored keys, timers are this family, and their time is the table's number.
+  /// In stored keys, timers are one of these families, and their time is the table's number.
   static constexpr std::uint8_t kFamily = 255;
+  static constexpr std::uint8_t kSecondFamily = 254;
 
-  explicit TimerQueue(KeyValueStore& store) : store_(store) {}
+  explicit TimerQueue(KeyValueStore& store, std::uint8_t family = kFamily) : store_(store), family_(family) {}
 
   void Add(Micros time, std::string_view key);
 
-  bool AnyDue(Micros watermark) const;
+  bool AnyDue(Micros watermark) const { return Earliest() <= watermark; }
+
+  /// INT64_MAX if there is none.
+  Micros Earliest() const { return std::min(least_stored_, heap_.empty() ? INT64_MAX : heap_.front().time); }
 
   /// False while due timers are on their way to the store.
   bool CanTake(Micros watermark) const { return writes_in_flight_ == 0 || least_stored_ > watermark; }
@@ -52,6 +56,7 @@ class TimerQueue {
   void TakeStored(Micros watermark, Column& keys);
 
   KeyValueStore& store_;
+  std::uint8_t family_;
   std::vector<Timer> heap_;
   std::size_t heap_key_bytes_ = 0;
   /// For each group that has stored timers, the stored key from which they have not fired.

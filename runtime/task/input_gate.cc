@@ -12,6 +12,7 @@ InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channel
   for (std::size_t i = 0; i < channels.size(); ++i) {
     ++open_channels_[channels[i].input];
     channels_[channels[i]] = {.index = i, .most_credits = MostCredits(plan.TasksOf(plan.SendingStage(channels[i])))};
+    if (plan.input(channels[i].node, channels[i].input).holds_no_watermark()) std::ignore = merger_.End(i);
   }
 }
 

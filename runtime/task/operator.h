@@ -49,8 +49,11 @@ class Operator {
   /// drains, when none begins until the input has ended.
   virtual void Expect(std::uint64_t /*checkpoint*/) {}
 
-  /// For the head of a stage: adds to what its task reports from time to time.
-  virtual void Measure(proto::Metrics& /*metrics*/) const {}
+  /// For the head of a stage, whose Work has just said that it waits: for what.
+  virtual Activity WaitsFor() const { return Activity::kStoring; }
+
+  /// Adds to what its task reports each second.
+  virtual void Measure(proto::NodeActivity& /*activity*/) const {}
 
   /// For a sink that writes ahead. It comes before the next barrier.
   virtual void TakeBack(const proto::Rejections& /*rejections*/) {}

@@ -14,8 +14,8 @@ constexpr std::size_t kShownRowBytes = 300;
 
 }  // namespace
 
-OperatorContext::OperatorContext(const TaskTools& task, std::uint32_t node_index)
-    : task_(task), node_index_(node_index), outputs_(node().outputs_size()) {}
+OperatorContext::OperatorContext(const TaskTools& task, std::uint32_t node_index, std::size_t place)
+    : task_(task), node_index_(node_index), place_(place), outputs_(node().outputs_size()) {}
 
 std::size_t OperatorContext::OutputNamed(std::string_view name) const {
   const auto& outputs = node().outputs();
@@ -36,22 +36,33 @@ void OperatorContext::WakeAt(Instant time) {
 
 void OperatorContext::Emit(std::size_t output, const Batch& batch) {
   if (batch.rows == 0) return;
-  for (Operator* chained : outputs_[output].chained) chained->Process(0, batch);
+  outputs_[output].recent.Add(batch, WallClock());
+  for (OperatorContext* chained : outputs_[output].chained) chained->Take(0, batch);
   for (OutputGate* gate : outputs_[output].gates) gate->Push(batch);
 }
 
 void OperatorContext::EmitRows(std::size_t output, const Batch& batch, Rows rows, std::int64_t& counter) {
   counter += std::ssize(rows);
-  if (!rows.empty() && IsConnected(output)) Emit(output, batch.Take(rows));
+  if (rows.empty()) return;
+  IsConnected(output) ? Emit(output, batch.Take(rows)) : outputs_[output].recent.Add(batch, rows, WallClock());
+}
+
+std::size_t OperatorContext::RowsToMake(std::size_t output, std::size_t rows) {
+  if (IsConnected(output) || rows <= RecentRows::kKept) return rows;
+  outputs_[output].recent.Skip(rows - RecentRows::kKept);
+  return RecentRows::kKept;
 }
 
 void OperatorContext::Advance(Progress progress) {
   progress.watermark = std::max(progress.watermark, progress_.watermark);
   if (progress == progress_ || progress_.watermark == kEndOfTime) return;
   progress_ = progress;
-  for (const Readers& readers : outputs_) {
-    for (Operator* chained : readers.chained) chained->Advance(progress);
-    for (OutputGate* gate : readers.gates) gate->Advance(progress);
+  for (const Output& output : outputs_) {
+    for (const OperatorContext* chained : output.chained) {
+      const TaskMeter::Turn turn(task_.meter, chained->place_);
+      chained->operator_->Advance(progress);
+    }
+    for (OutputGate* gate : output.gates) gate->Advance(progress);
   }
 }
 
@@ -79,6 +90,26 @@ void OperatorContext::Reject(const proto::Rejections& rejections, const std::str
   for (const std::string& reason : rejections.reasons()) columns[1].Append(reason);
   Counter(counter) += rejections.rows_size();
   Emit(output, Batch::Of(std::move(columns)));
+}
+
+void OperatorContext::Take(std::size_t input, const Batch& batch) {
+  const TaskMeter::Turn turn(task_.meter, place_);
+  rows_taken_ += static_cast<std::int64_t>(batch.rows);
+  if (const proto::Input& given = task_.plan.input(node_index_, input); given.routing() == proto::BY_KEY)
+    SampleKeys(batch, AsRows(given.key()));
+  operator_->Process(input, batch);
+}
+
+void OperatorContext::TrimSamples() {
+  for (Output& output : outputs_) output.recent.Trim();
+}
+
+void OperatorContext::Report(proto::NodeActivity& activity) {
+  activity.set_rows(rows_taken_);
+  activity.set_seen_writing(seen_writing_);
+  for (const Output& output : outputs_) output.recent.Report(*activity.add_outputs());
+  keys_.Report(activity);
+  operator_->Measure(activity);
 }
 
 void OperatorContext::AddCountsTo(proto::Ledger& ledger) const {

@@ -23,6 +23,10 @@ void OutputGate::Push(Batch batch) {
     if (!input_.used(column)) batch.columns[column] = nullptr;
   }
   if (channels_.size() == 1) return Gather(channels_[0], std::move(batch));
+  if (input_.routing() == proto::BROADCAST) {
+    for (Channel& channel : channels_) Gather(channel, batch);
+    return;
+  }
   const Keys keys = input_.routing() == proto::BY_ENCODED_KEY ? Keys::OfEncoded(batch.columns[0])
                                                               : Keys::Of(batch, AsRows(input_.key()));
   std::vector<Selection> rows(channels_.size());

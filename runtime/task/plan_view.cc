@@ -25,6 +25,19 @@ void AddLedger(proto::Ledger& ledger, const proto::Ledger& more) {
   }
 }
 
+std::int64_t CountIn(const proto::Ledger& ledger, const std::string& node, const std::string& counter) {
+  const auto counters = ledger.nodes().find(node);
+  if (counters == ledger.nodes().end()) return 0;
+  const auto found = counters->second.values().find(counter);
+  return found == counters->second.values().end() ? 0 : found->second;
+}
+
+std::int64_t SizeOf(const proto::StoreSnapshot& store) {
+  std::uint64_t bytes = 0;
+  for (const proto::StoredFile& file : store.files()) bytes += file.size();
+  return static_cast<std::int64_t>(bytes);
+}
+
 PlanView::PlanView(proto::Plan plan, std::uint32_t parallelism)
     : plan_(std::move(plan)), parallelism_(parallelism), stage_nodes_(plan_.stages_size()) {
   const auto require = [](bool holds) {

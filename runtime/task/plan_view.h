@@ -31,6 +31,12 @@ Message Unpack(const std::string& bytes) {
 /// Adds the counts of `more` to `ledger`.
 void AddLedger(proto::Ledger& ledger, const proto::Ledger& more);
 
+/// 0 if the ledger has no such count.
+std::int64_t CountIn(const proto::Ledger& ledger, const std::string& node, const std::string& counter);
+
+/// The bytes of its files.
+std::int64_t SizeOf(const proto::StoreSnapshot& store);
+
 /// One ordered stream from a task to a task: of the input `input` of the node `node`.
 struct ChannelId {
   std::uint32_t node;

@@ -11,22 +11,6 @@ using namespace std::chrono_literals;
 // A turn is short, so that tasks share threads fairly and hear of barriers and credits soon.
 constexpr int kStepsPerTurn = 8;
 constexpr Duration kFlushInterval = 1ms;
-constexpr Duration kMetricsInterval = 200ms;
-constexpr std::int64_t kLeastQueuedWriteBytes = 1 << 10;
-constexpr std::int64_t kMostQueuedWriteBytes = 2 << 20;
-
-// Reports an acknowledgement once the sinks' writes and the state's upload are both done.
-struct PendingAcknowledgement {
-  proto::ToCoordinator message;
-  std::vector<std::shared_ptr<proto::NodeState>> nodes;
-  int parts_left = 1;
-
-  void FinishPart(const Task::Reporter& report) {
-    if (--parts_left > 0) return;
-    for (const auto& node : nodes) *message.mutable_acknowledgement()->add_nodes() = std::move(*node);
-    report(std::move(message));
-  }
-};
 
 }  // namespace
 
@@ -37,16 +21,14 @@ Task::Task(TaskSpec spec, TaskServices services, std::shared_ptr<Executor> execu
       channels_(std::move(channels)),
       report_(std::move(report)),
       scope_(std::move(executor), [this](const Error& error) { Fail(error); }),
-      writes_(scope_,
-              [this](std::size_t bytes) {
-                written_.Add(scope_.Now(), static_cast<std::int64_t>(bytes));
-                Wake();
-              }),
+      meter_(scope_, spec_.plan->NodesOf(stage()).size()),
+      writes_(scope_, meter_, [this] { Wake(); }),
       tools_{.plan = *spec_.plan,
              .attempt = spec_.attempt,
              .index = spec_.assignment.id().index(),
              .scope = scope_,
              .writes = writes_,
+             .meter = meter_,
              .storage = services_.storage,
              .shared_dir = spec_.shared_dir,
              .wake = [this] { Wake(); },
@@ -76,13 +58,15 @@ void Task::Prepare() {
     report_(std::move(message));
   };
   const auto& stores = spec_.assignment.stores();
+  for (const proto::StoreSnapshot& store : stores) stored_bytes_ += SizeOf(store);
   state_ ? state_->Restore({stores.begin(), stores.end()}, restore_operators) : restore_operators();
 }
 
 void Task::BuildChain() {
   for (const std::uint32_t node : spec_.plan->NodesOf(stage())) {
-    auto context = std::make_unique<OperatorContext>(tools_, node);
+    auto context = std::make_unique<OperatorContext>(tools_, node, chain_.size());
     std::unique_ptr<Operator> op = services_.make_operator(*context);
+    context->Attach(*op);
     chain_.push_back({std::move(context), std::move(op)});
   }
 }
@@ -97,7 +81,7 @@ void Task::ConnectReaders() {
       if (!links.contains(input.node())) continue;
       OperatorContext& writer = *links[input.node()]->context;
       if (links.contains(node)) {
-        writer.Connect(input.output(), *links[node]->op);
+        writer.Connect(input.output(), *links[node]->context);
       } else {
         const auto gate =
             outputs_.try_emplace({node, index}, plan, plan.ChannelsFrom(tools_.index, node, index), *channels_).first;
@@ -117,6 +101,7 @@ StateStore& Task::State() {
 
 void Task::Start() {
   running_ = true;
+  meter_.Start();
   ReportMetrics();
   Wake();
 }
@@ -143,6 +128,7 @@ void Task::Update(const proto::SourceUpdate& update) {
 }
 
 void Task::Expect(std::uint64_t checkpoint) {
+  expected_ = {checkpoint, scope_.Now()};
   head().Expect(checkpoint);
   Wake();
 }
@@ -161,15 +147,17 @@ void Task::Wake() {
 }
 
 void Task::RunTurn() {
-  bool more = true;
+  meter_.Resume();
+  const TaskMeter::Turn turn(meter_, 0);
+  std::optional<Pause> pause;
   bool overdue = false;
-  for (int step = 0; more && !overdue && step < kStepsPerTurn; ++step) {
-    more = RunStep();
+  for (int step = 0; !pause && !overdue && step < kStepsPerTurn; ++step) {
+    pause = RunStep();
     overdue = scope_.Now() - last_flush_ >= kFlushInterval;
   }
-  if (!more || overdue) FlushOutputs();
+  if (pause || overdue) FlushOutputs();
   if (state_) HoldBackLeaders();
-  if (more) Wake();
+  pause ? meter_.Enter(*pause) : Wake();
   if (chain_.front().context->progress().watermark == kEndOfTime && !std::exchange(drained_, true)) {
     proto::ToCoordinator message;
     message.mutable_drained();
@@ -187,38 +175,38 @@ void Task::HoldBackLeaders() {
   });
 }
 
-// Returns false if there is nothing to do until something wakes the task.
-bool Task::RunStep() {
-  if (!running_) return false;
+// Returns why, if there is nothing to do until something wakes the task.
+std::optional<Pause> Task::RunStep() {
+  if (!running_) return Pause{};
   if (state_) state_->SpillIfNeeded();
-  if (Congested()) return false;
-  if (const Step step = head().Work(); step != Step::kDone) return step == Step::kMore;
+  if (const std::optional<Pause> congestion = Congestion()) return congestion;
+  if (const Step step = head().Work(); step != Step::kDone)
+    return step == Step::kMore ? std::nullopt : std::optional(Pause{head().WaitsFor()});
   if (barrier_) {
     TakeSnapshot(*std::exchange(barrier_, std::nullopt));
-    return true;
+    return std::nullopt;
   }
   const std::optional<InputGate::Event> event = input_.Next(scope_.Now());
-  if (!event) return false;
+  if (!event) return Pause{};
   if (const auto* batch = std::get_if<Batch>(&event->message)) {
-    head().Process(event->input, *batch);
+    chain_.front().context->Take(event->input, *batch);
   } else if (const auto* progress = std::get_if<Progress>(&event->message)) {
     if (event->ends_input) head().EndInput(event->input);
+    input_watermark_ = progress->watermark;
     head().Advance(*progress);
   } else {
     barrier_ = std::get<Barrier>(event->message);
     head().BeforeBarrier(*barrier_);
   }
-  return true;
+  return std::nullopt;
 }
 
-bool Task::Congested() const {
-  for (const auto& output : outputs_) {
-    if (output.second.Congested()) return true;
+std::optional<Pause> Task::Congestion() const {
+  for (const auto& [input, gate] : outputs_) {
+    if (gate.Congested()) return Pause{Activity::kBackpressured, input};
   }
-  if (state_ && state_->Spilling()) return true;
-  return writes_.bytes() > 0 &&
-         std::cmp_greater(writes_.bytes(),
-                          written_.AmountIn(scope_.Now(), kQueuedWork, kLeastQueuedWriteBytes, kMostQueuedWriteBytes));
+  if (state_ && state_->Spilling()) return Pause{Activity::kStoring};
+  return writes_.Full() ? std::optional(Pause{Activity::kWriting}) : std::nullopt;
 }
 
 void Task::FlushOutputs() {
@@ -244,40 +232,44 @@ void Task::TakeSnapshot(Barrier barrier) {
     part.set_first_group(groups.begin);
     part.set_end_group(groups.end);
   };
+  const Instant begun = scope_.Now();
   auto pending = std::make_shared<PendingAcknowledgement>();
-  pending->message.mutable_acknowledgement()->set_checkpoint(barrier.checkpoint);
-  *pending->message.mutable_acknowledgement()->mutable_ledger() = Counts();
-  for (const Link& link : chain_) {
-    label(*pending->nodes.emplace_back(std::make_shared<proto::NodeState>()), link.context->node().name());
-    link.op->Snapshot(barrier, pending->nodes.back());
+  last_snapshot_ = pending;
+  pending->checkpoint = barrier.checkpoint;
+  pending->message.set_checkpoint(barrier.checkpoint);
+  *pending->message.mutable_ledger() = Counts();
+  if (expected_.first == barrier.checkpoint)
+    pending->message.mutable_times()->set_align_micros((begun - expected_.second).count());
+  for (std::size_t i = 0; i < chain_.size(); ++i) {
+    const TaskMeter::Turn turn(meter_, i);
+    label(*pending->nodes.emplace_back(std::make_shared<proto::NodeState>()), chain_[i].context->node().name());
+    chain_[i].op->Snapshot(barrier, pending->nodes.back());
   }
   if (state_) {
-    ++pending->parts_left;
-    state_->Snapshot([this, pending, label](proto::StoreSnapshot store) {
+    pending->stores_state = true;
+    state_->Snapshot([this, pending, label, begun](proto::StoreSnapshot store) {
       label(store, spec_.plan->HeadOf(stage()).name());
-      *pending->message.mutable_acknowledgement()->mutable_store() = std::move(store);
-      pending->FinishPart(report_);
+      stored_bytes_ = SizeOf(store);
+      *pending->message.mutable_store() = std::move(store);
+      pending->message.mutable_times()->set_state_micros((scope_.Now() - begun).count());
+      pending->stores_state = false;
+      AcknowledgeIfStored(*pending);
     });
   }
-  writes_.Push(nullptr, [this, pending] { pending->FinishPart(report_); });
-}
-
-proto::Ledger Task::Counts() const {
-  proto::Ledger ledger;
-  for (const Link& link : chain_) link.context->AddCountsTo(ledger);
-  return ledger;
-}
-
-void Task::ReportMetrics() {
-  scope_.After(kMetricsInterval, [this] {
-    proto::ToCoordinator message;
-    *message.mutable_metrics()->mutable_ledger() = Counts();
-    const Micros watermark = chain_.front().context->progress().watermark;
-    if (IsValidTimestamp(watermark)) message.mutable_metrics()->set_watermark(watermark);
-    head().Measure(*message.mutable_metrics());
-    report_(std::move(message));
-    ReportMetrics();
+  writes_.Push(nullptr, [this, pending, begun] {
+    pending->message.mutable_times()->set_sinks_micros((scope_.Now() - begun).count());
+    pending->stages_output = false;
+    AcknowledgeIfStored(*pending);
   });
+}
+
+void Task::AcknowledgeIfStored(PendingAcknowledgement& pending) const {
+  if (pending.stores_state || pending.stages_output) return;
+  proto::ToCoordinator message;
+  *message.mutable_acknowledgement() = std::exchange(pending.message, {});
+  for (const auto& node : std::exchange(pending.nodes, {}))
+    *message.mutable_acknowledgement()->add_nodes() = std::move(*node);
+  report_(std::move(message));
 }
 
 void Task::Fail(const Error& error) {

@@ -52,6 +52,9 @@ class Task {
   void Expect(std::uint64_t checkpoint);
   void TakeBack(const proto::Rejections& rejections);
 
+  /// Reports its latest rows on those of the ports that it has.
+  void Sample(const proto::SampleRequest& request) const;
+
   /// These are for a source.
   void InjectBarrier(Barrier barrier);
   void Update(const proto::SourceUpdate& update);
@@ -60,6 +63,15 @@ class Task {
   struct Link {
     std::unique_ptr<OperatorContext> context;
     std::unique_ptr<Operator> op;
+  };
+
+  /// It is reported once the sinks' writes and the state's upload are both done.
+  struct PendingAcknowledgement {
+    std::uint64_t checkpoint = 0;
+    proto::Acknowledgement message;
+    std::vector<std::shared_ptr<proto::NodeState>> nodes;
+    bool stores_state = false;
+    bool stages_output = true;
   };
 
   std::uint32_t stage() const { return spec_.assignment.id().stage(); }
@@ -72,23 +84,27 @@ class Task {
 
   void Wake();
   void RunTurn();
-  bool RunStep();
+  std::optional<Pause> RunStep();
   void HoldBackLeaders();
-  bool Congested() const;
+  std::optional<Pause> Congestion() const;
   void FlushOutputs();
   void TakeSnapshot(Barrier barrier);
 
+  void AcknowledgeIfStored(PendingAcknowledgement& pending) const;
+  void Fail(const Error& error);
+
+  // These are in task_reports.cc.
   proto::Ledger Counts() const;
   void ReportMetrics();
-  void Fail(const Error& error);
+  void Measure(proto::TaskActivity& activity);
 
   const TaskSpec spec_;
   const TaskServices services_;
   const std::shared_ptr<Channels> channels_;
   const Reporter report_;
   Scope scope_;
-  WorkQueue writes_;
-  FlowMeter written_;
+  TaskMeter meter_;
+  SinkWrites writes_;
   const TaskTools tools_;
   InputGate input_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, OutputGate> outputs_;  // By the node and the input that they feed.
@@ -102,6 +118,14 @@ class Task {
   bool drained_ = false;
   std::optional<Barrier> barrier_;
   Instant last_flush_;
+  Micros input_watermark_ = kBeginningOfTime;
+
+  /// The last checkpoint that is known to have begun, and when that became known.
+  std::pair<std::uint64_t, Instant> expected_;
+  /// Of the last barrier that was passed on.
+  std::shared_ptr<const PendingAcknowledgement> last_snapshot_;
+  std::int64_t stored_bytes_ = 0;
+  std::uint64_t reports_ = 0;
 };
 
 proto::Failure ToFailure(const Error& error);

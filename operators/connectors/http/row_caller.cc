@@ -1,6 +1,7 @@
 #include "operators/connectors/http/row_caller.h"
 
 #include "operators/remote/waiting_operator.h"
+#include "runtime/base/digest.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/retry.h"
 #include "runtime/base/secret.h"
