@@ -72,7 +72,7 @@ SAMPLES = [
         f"lambda: {{function: f, schema: {{score: int}}, {AWS}}}",
     ]),
     *((SINK, job(sink=sink)) for sink in [
-        "connector: file, path: out, roll: {}",
+        "connector: file, path: out, roll: {}, success_file: {time: ts}",
         "connector: print",
         f"{KAFKA}, partition_key: n, auth: {{mechanism: aws_msk_iam, region: r}}",
         f"connector: postgres, {POSTGRES}",
@@ -82,6 +82,15 @@ SAMPLES = [
         f"connector: opensearch, hosts: {URL}, index: i, auth: {{mechanism: aws, region: r}}",
         f"connector: http, url: {URL}",
     ]),
+]
+
+# Weir reads the keys before it runs a library, so an empty file will do for one.
+LIBRARY = "library: empty.so"
+SAMPLES_WITH_CODE = [
+    (("functions",), job(more=f"functions: {{f: {{{LIBRARY}}}}}")),
+    (SOURCE, job(source=f"connector: custom, {LIBRARY}")),
+    (OPERATOR, job(operator=f"process: {{{LIBRARY}, connect: {{from: s}}}}")),
+    (SINK, job(sink=f"connector: custom, {LIBRARY}")),
 ]
 
 
@@ -118,8 +127,8 @@ def places(value, rules=(SCHEMA,), path=()):
         yield from places(value.get(key), [rule for rule in inner if rule], path + (key,))
 
 
-PLACES = [(sample, path, rules) for part, sample in SAMPLES for path, rules in places(sample)
-          if path[:len(part)] == part]
+PLACES = [(sample, path, rules) for part, sample in SAMPLES + SAMPLES_WITH_CODE
+          for path, rules in places(sample) if path[:len(part)] == part]
 
 
 def is_closed(rule):
@@ -139,6 +148,7 @@ def every_rule(rule=SCHEMA):
 
 def complaint(weir, sample):
     """What `weir check` has against a job, if anything."""
+    weir.write("empty.so", "")
     weir.write("job.yaml", json.dumps(sample))
     done = weir("check", "job.yaml", expect=None)
     assert done.returncode in (0, 2), done.stderr
@@ -189,6 +199,13 @@ def test_the_samples_are_valid(weir):
     for _, sample in SAMPLES:
         VALIDATOR.validate(sample)
         assert complaint(weir, sample) == ""
+    for _, sample in SAMPLES_WITH_CODE:
+        VALIDATOR.validate(sample)
+
+
+def test_a_custom_source_alone_needs_no_schema():
+    for connector, passes in [({"connector": "custom", "library": "a.so"}, True), ({"connector": "datagen"}, False)]:
+        assert VALIDATOR.is_valid(changed(job(), SOURCE, connector)) == passes
 
 
 def test_each_map_has_the_planners_keys(weir):
@@ -244,6 +261,7 @@ def test_whatever_is_not_a_map_may_be_a_variable():
     {"source": "connector: file, path: '*.csv', watch: 'true', header: 0"},
     {"source": f"{KAFKA}, tls: yes, start: {{0: 5}}, stop: 2026-01-01 10:00, properties: {{fetch.min.bytes: 1}}"},
     {"source": f"{KAFKA}, format: avro, schema_registry: {URL}, discover_every: 0"},
+    {"sink": "connector: file, path: out, partition_by: {day: cast(ts as date)}, success_file: true"},
     {"operator": "filter: true"},
     {"operator": "select: {one: 1, on: word}"},
     {"operator": "sql: SELECT n FROM s"},
