@@ -1,13 +1,25 @@
 cmake_minimum_required(VERSION 3.25)
 project(Weir VERSION 0.1.0 LANGUAGES CXX)
 
+option(WEIR_BUILD_ENGINE "Build the program weir. The API alone needs no dependency" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_INSTALL "Have cmake --install install Weir" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_DASHBOARD "Build the dashboard, if npm is there" ON)
 set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 set(WEIR_ARROW "" CACHE PATH "Apache Arrow, for the Parquet module")
+
+include(cmake/Api.cmake)
+if(WEIR_INSTALL)
+  include(cmake/InstallApi.cmake)
+endif()
+if(NOT WEIR_BUILD_ENGINE)
+  return()
+endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
+include(cmake/Dashboard.cmake)
 
 # Each folder includes only those before it. tests/check_layers.py holds them to that.
 add_subdirectory(runtime)
@@ -17,13 +29,21 @@ add_subdirectory(api)
 add_subdirectory(coordinator)
 add_subdirectory(worker)
 add_subdirectory(cli)
+add_executable(Weir::weir ALIAS weir)
 
 if(EXISTS "${WEIR_ARROW}/include/parquet")
   add_subdirectory(modules/parquet)
+endif()
+
+if(WEIR_INSTALL)
+  include(cmake/InstallEngine.cmake)
 endif()
 
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(bench)
   add_subdirectory(tests)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  add_subdirectory(tests/api)
+  add_subdirectory(examples/cpp)
 endif()

@@ -10,6 +10,7 @@
 #include "runtime/net/address.h"
 #include "runtime/net/http_client.h"
 #include "runtime/task/job_name.h"
+#include "runtime/user/code.h"
 
 namespace weir {
 namespace {
@@ -52,6 +53,11 @@ ErrorCode Exchange(const Address& address, const http::request<http::string_body
 std::string ClusterClient::PathOf(const std::string& job) {
   CheckJobName(job);
   return "/api/jobs/" + job;
+}
+
+std::string ClusterClient::WithCode(proto::Submission submission) {
+  AttachCode(submission);
+  return submission.SerializeAsString();
 }
 
 json::object ClusterClient::Stop(const std::string& job, const std::string& savepoint, bool drain) const {

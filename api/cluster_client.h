@@ -38,7 +38,7 @@ class ClusterClient {
 
   /// These return the job's status.
   boost::json::object Submit(const proto::Submission& submission) const {
-    return Call("POST", "/api/jobs", submission.SerializeAsString(), !submission.savepoint().empty());
+    return Call("POST", "/api/jobs", WithCode(submission), !submission.savepoint().empty());
   }
   boost::json::object Status(const std::string& job) const { return Call("GET", PathOf(job)); }
   boost::json::object Cancel(const std::string& job) const { return Call("POST", PathOf(job) + "/cancel"); }
@@ -49,7 +49,7 @@ class ClusterClient {
   boost::json::object Savepoint(const std::string& job, const std::string& path) const;
   boost::json::object Rescale(const std::string& job, std::uint32_t parallelism) const;
   boost::json::object Upgrade(const std::string& job, const proto::Submission& submission) const {
-    return Call("POST", PathOf(job) + "/upgrade", submission.SerializeAsString(), true);
+    return Call("POST", PathOf(job) + "/upgrade", WithCode(submission), true);
   }
 
   boost::json::object Logs(const std::string& job) const { return Call("GET", PathOf(job) + "/logs"); }
@@ -59,6 +59,7 @@ class ClusterClient {
 
  private:
   static std::string PathOf(const std::string& job);
+  static std::string WithCode(proto::Submission submission);
   boost::json::object Call(const std::string& method, const std::string& path, std::string body = {},
                            bool slow = false) const;
 

@@ -11,6 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 #include "runtime/task/job_name.h"
+#include "runtime/user/libraries.h"
 
 namespace weir {
 namespace {
@@ -54,6 +55,12 @@ Variables JobFile::AllVariables() const {
 }
 
 Setting JobFile::Read() const {
+  if (IsLibrary()) {
+    Libraries libraries({variables.begin(), variables.end()});
+    Setting job = ReadYaml(libraries.JobOf(std::filesystem::absolute(path).lexically_normal()), path);
+    SubstituteVariables(job, AllVariables());
+    return job;
+  }
   const std::string content = text ? *text : ReadText(path);
   if (IsSql()) {
     if (content.size() > kMaxJobBytes)
@@ -66,20 +73,30 @@ Setting JobFile::Read() const {
 }
 
 std::string JobFile::NameIn(const Setting& job) const {
+  if (name.empty() && IsLibrary() && job.Find("name") == nullptr && NameOf(path).starts_with("lib"))
+    return ToJobName(FileStem(path).substr(3));
   if (name.empty()) return IsSql() ? SqlJobName(job.text, path, AllVariables()) : JobNameOf(job, path);
   CheckJobName(name);
   return name;
 }
 
 PlannedJob JobFile::Plan(const Setting& job, const std::string& stdin_spool) const {
-  const std::string folder = std::filesystem::weakly_canonical(std::filesystem::absolute(path).parent_path());
-  if (!IsUtf8(folder)) Throw(Fault::kInvalid, "{}: the name of the job's folder is not UTF-8", RepairUtf8(path));
+  const std::filesystem::path base = !folder.empty() ? folder
+                                     : IsLibrary()   ? "."
+                                                     : std::filesystem::absolute(path).parent_path().string();
   JobOptions own = options;
-  own.folder = folder;
+  own.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(base));
+  if (!IsUtf8(own.folder)) Throw(Fault::kInvalid, "{}: the name of the job's folder is not UTF-8", RepairUtf8(path));
   own.stdin_spool = stdin_spool;
+  Libraries libraries(IsLibrary() ? Pairs(variables.begin(), variables.end()) : Pairs());
   PlannedJob planned =
       IsSql() ? PlanSqlJob(job.text, NameOf(path) == kTypedSql ? "sql" : path, NameIn(job), AllVariables(), own)
               : PlanJob(job, NameIn(job), own);
+  for (const auto& library : libraries.code()) {
+    planned.plan.add_code(library->hash());
+    if (std::ranges::find(*code, library) == code->end()) code->push_back(library);
+  }
+  std::sort(planned.plan.mutable_code()->begin(), planned.plan.mutable_code()->end());
   if (parallelism > 0) planned.plan.set_parallelism(parallelism);
   return planned;
 }

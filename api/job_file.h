@@ -5,13 +5,14 @@
 
 #include "planner/planner.h"
 #include "planner/variables.h"
+#include "runtime/user/code.h"
 
 namespace weir {
 
 /// The path of statements that were typed, and are in no file.
 constexpr std::string_view kTypedSql = "<typed>.sql";
 
-/// A job file, in YAML or in SQL, and what the caller changes about it.
+/// A job file, in YAML or in SQL, or a shared library that defines a job, and what the caller changes about it.
 struct JobFile {
   std::string path;
   /// For `${NAME}`. The environment gives the rest.
@@ -23,8 +24,13 @@ struct JobFile {
   JobOptions options;
   /// Stands in for the file. Such a job comes from elsewhere, so the environment gives it no variable.
   std::optional<std::string> text;
+  /// What its paths are relative to, if not its own folder. For a library, that is the working directory.
+  std::string folder;
+  /// The libraries of its plans, which stay known to this process while it or a copy lives.
+  std::shared_ptr<CodeSet> code = std::make_shared<CodeSet>();
 
   bool IsSql() const;
+  bool IsLibrary() const { return path.ends_with(".so"); }
 
   /// Its settings, with the variables put in, or its SQL as one text. These throw an invalid-input error with a place.
   Setting Read() const;

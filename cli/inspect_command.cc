@@ -8,6 +8,7 @@
 #include "coordinator/savepoint.h"
 #include "coordinator/status_json.h"
 #include "operators/registry.h"
+#include "runtime/base/hash.h"
 #include "runtime/base/text.h"
 #include "runtime/state/rocks_store.h"
 #include "runtime/storage/sealed_file.h"

@@ -6,10 +6,12 @@
 
 #include "cli/completion.h"
 #include "cli/help_examples.h"
+#include "cli/library_host.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "runtime/base/text.h"
 #include "runtime/task/plan_view.h"
+#include "runtime/user/child_process.h"
 
 namespace weir {
 namespace {
@@ -96,7 +98,9 @@ class CommandLine {
   }
 
   CLI::App& WithJobFile(CLI::App& command) {
-    command.add_option("JOB", options_.job.path, "A job file")->required();
+    command.add_option("JOB", options_.job.path, "A job: YAML, SQL, or a shared library")->required();
+    command.add_option("--folder", options_.job.folder, "What its paths are relative to (default: its own folder)")
+        ->check(CLI::ExistingDirectory);
     command.add_option("--set", assignments_, "A value for ${NAME} in the job")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
@@ -327,6 +331,7 @@ void RaiseFileLimit() {
 
 int main(int argc, char** argv) try {
   prctl(PR_SET_NAME, "weir");
+  if (argc == 3 && argv[1] == weir::kHostWord) weir::HostLibrary(argv[2]);
   // A closed pipe and a file that is too large are errors to report.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -62,6 +62,7 @@ Execution::Execution(const JobStore::Attempt& attempt, std::uint32_t parallelism
     *deploy.mutable_plan() = plan_.plan();
     deploy.set_parallelism(parallelism);
     deploy.set_shared_dir(attempt.shared_dir);
+    AttachCode(deploy);
     deploy.mutable_workers()->Assign(workers_.begin(), workers_.end());
     for (const proto::TaskAssignment& task : tasks) {
       proto::TaskAssignment& sent = *deploy.add_tasks();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/proto/plan.pb.h"
+#include "runtime/user/code.h"
 
 namespace weir {
 
@@ -19,6 +20,7 @@ struct JobChange {
   /// An upgrade.
   std::optional<proto::Plan> plan;
   std::vector<std::string> drop_state;
+  CodeSet code;
   /// A rescaling, or 0.
   std::uint32_t parallelism = 0;
 

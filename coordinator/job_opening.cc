@@ -5,6 +5,7 @@
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
 #include "operators/connections.h"
+#include "operators/registry.h"
 #include "runtime/base/log.h"
 
 namespace weir {
@@ -124,7 +125,7 @@ class Opening {
     savepoint.CopyTo(folder_.CheckpointsOf(job.record).path());
 
     // The checkpoint of a run that was killed may not have been published yet.
-    SinkSet unpublished(saved.plan(), {saved.plan().name(), saved.run(), folder_.storage()});
+    SinkSet unpublished(WithPresentCode(saved.plan()), {saved.plan().name(), saved.run(), folder_.storage()});
     unpublished.KeepThoseOf(sinks);
     unpublished.Recover(saved, folder_.CheckpointsOf(job.record).shared_dir());
     if (fresh_) RemoveEarlierRun(job.record);
@@ -132,6 +133,16 @@ class Opening {
     sinks.Claim();
     folder_.ReplaceRun(job.record, [&] { folder_.Save(job.record); });
     return {std::move(job), std::move(sources)};
+  }
+
+  // A savepoint holds no code, so what a user's sink has prepared is committed by that of the same name in this job.
+  proto::Plan WithPresentCode(proto::Plan saved) const {
+    for (proto::Node& node : *saved.mutable_nodes()) {
+      const proto::Node* present = FindNode(plan_, node.name());
+      if (node.kind() == CustomSinkKind().name && present != nullptr && present->kind() == node.kind())
+        node.set_settings(present->settings());
+    }
+    return saved;
   }
 
   // A job that leaves nothing behind, as one that prints, is simply run again.

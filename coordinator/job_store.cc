@@ -9,10 +9,11 @@ namespace weir {
 
 StoredJob JobStore::Open(const proto::Submission& submission, const std::string& new_run) {
   std::shared_ptr<void> lock = folder_.Lock();
+  code_.Open(RegisterAll(submission.code()));
   OpenedJob opened = OpenJob(folder_, submission, new_run, standalone_);
   job_ = std::move(opened.stored);
   sources_ = std::move(opened.sources);
-  if (!HasEnded(job_.record.state())) lock_ = std::move(lock);
+  HasEnded(job_.record.state()) ? code_.Close() : void(lock_ = std::move(lock));
   return job_;
 }
 
@@ -36,8 +37,15 @@ JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   if (record.plan().parallelism() > 0) record.set_parallelism(record.plan().parallelism());
   if (record.parallelism() == 0) record.set_parallelism(circumstances.parallelism);
   Save();
+  code_.Sweep(job_);
+  CodeSet code;
+  for (const std::string& hash : record.plan().code()) code.push_back(Code::Find(hash));
   sinks_ = folder_.SinksOf(record.plan(), record.run());
-  return {{record, job_.StartingPoint()}, folder_.CheckpointsOf(record).shared_dir(), sources_.ListAll(), rejections_};
+  return {{record, job_.StartingPoint()},
+          folder_.CheckpointsOf(record).shared_dir(),
+          sources_.ListAll(),
+          rejections_,
+          code};
 }
 
 // Only the storage knows whether a write that failed has made a checkpoint.
@@ -102,6 +110,7 @@ void JobStore::Replan(const JobChange& change) {
   RecoverIfClosed();
   Settle();
   if (!change.plan) return job_.record.mutable_plan()->set_parallelism(change.parallelism);
+  code_.Open(change.code);
   OpenedJob upgraded = Replanned(folder_, job_, *change.plan, change.drop_state);
   if (job_.checkpoint) CheckStateFits(*upgraded.stored.StartingPoint(), *change.plan, {});
   folder_.SinksOf(*change.plan, job_.record.run()).Claim();
@@ -133,6 +142,7 @@ std::shared_ptr<const proto::Checkpoint> JobStore::End(proto::JobState state, co
   try_to([&] { Save(); });
   lock_.reset();
   sources_ = {};
+  code_.Close();
   return job_.checkpoint;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/code_folder.h"
 #include "coordinator/job_change.h"
 #include "coordinator/job_opening.h"
 #include "runtime/exec/executor.h"
@@ -35,6 +36,7 @@ class JobStore {
     /// What was found, for the sources that the checkpoint does not have or that find more.
     Listing splits;
     std::vector<proto::Rejections> rejections;
+    CodeSet code;
   };
 
   /// Settles what the last attempt left, publishes its last checkpoint, and stores a new epoch.
@@ -66,6 +68,7 @@ class JobStore {
   void Save();
 
   JobFolder folder_;
+  CodeFolder code_{folder_};
   bool standalone_;
   std::shared_ptr<void> lock_;
   StoredJob job_;

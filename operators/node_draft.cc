@@ -17,6 +17,10 @@ void NodeDraft::AddErrorsOutput(const Stream& input) {
 void NodeDraft::Reads(const Bound& bound) {
   bound.CollectColumns(reads);
   if (bound.reads_clock) variations.push_back(fmt::format("{} reads the clock", bound.expression.text()));
+  if (std::any_of(bound.expression.steps().begin(), bound.expression.steps().end(),
+                  [](const auto& step) { return step.has_user(); }))
+    variations.push_back(
+        fmt::format("{} calls a user's code, which may read the clock or the outside", bound.expression.text()));
 }
 
 std::string JobOptions::Resolve(const Setting& path) const {

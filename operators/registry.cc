@@ -15,7 +15,8 @@ const std::vector<NodeKind>& NodeKinds() {
       OverKind(),           RankKind(),           SessionLabelsKind(), TemporalJoinKind(),   WindowLabelsKind(),
       DynamoDbSourceKind(), FirehoseSinkKind(),   HttpCallKind(),      HttpSinkKind(),       KafkaSinkKind(),
       KafkaSourceKind(),    KinesisSinkKind(),    KinesisSourceKind(), LambdaCallKind(),     LatestRowsKind(),
-      OpenSearchSinkKind(), PostgresLookupKind(), PostgresSinkKind(),  PostgresSourceKind(),
+      OpenSearchSinkKind(), PostgresLookupKind(), PostgresSinkKind(),  PostgresSourceKind(), ProcessKind(),
+      CustomSourceKind(),   CustomSinkKind(),
   };
   return kinds;
 }

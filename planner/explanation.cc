@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "operators/registry.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -17,10 +18,11 @@ std::string DescribeStage(const proto::Plan& plan, const proto::Node& head) {
   const proto::Output& rows = plan.nodes(static_cast<int>(input.node())).outputs(static_cast<int>(input.output()));
   Words key;
   for (const std::uint32_t column : input.key()) key.push_back(rows.fields(static_cast<int>(column)).name());
-  text += input.routing() == proto::FORWARD
-              ? (head.inputs_size() > 1 ? ", after a union" : ", which can wait for a service")
-          : key.empty() ? ", which gets all rows"
-                        : ", after a shuffle by " + Join(key);
+  text += input.routing() == proto::FORWARD ? (head.inputs_size() > 1              ? ", after a union"
+                                               : head.kind() == ProcessKind().name ? ", which waits for its function"
+                                                                                   : ", which can wait for a service")
+          : key.empty()                     ? ", which gets all rows"
+                                            : ", after a shuffle by " + Join(key);
   const bool combined = head.inputs(head.inputs_size() - 1).routing() == proto::BY_ENCODED_KEY;
   return text + (combined ? "; rows are aggregated before they are sent" : "");
 }

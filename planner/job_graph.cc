@@ -5,6 +5,7 @@
 
 #include "operators/registry.h"
 #include "operators/remote/service_settings.h"
+#include "operators/user/user_settings.h"
 #include "planner/sql/sql_planner.h"
 #include "runtime/base/text.h"
 
@@ -97,7 +98,11 @@ class GraphBuilder {
     const NodeKind& kind = FindKind(setting, declared.role, options_);
     JobGraph::Node node{.name = setting.key, .role = declared.role};
     const Stream input = declared.role == Role::kSource ? Stream() : Connect(setting, node.inputs);
-    node.draft = declared.role == Role::kOperator ? kind.plan({setting, input, options_})
+    const auto connect = [&](const Setting& name) {
+      const JobGraph::Port port = node.inputs.emplace_back(FindPort(name));
+      return graph_.nodes[port.node].draft.outputs[port.output].stream;
+    };
+    node.draft = declared.role == Role::kOperator ? kind.plan({setting, input, options_, connect})
                                                   : PlanConnector(setting, declared.role, input, options_);
     if (declared.role == Role::kOperator) node.draft.kind = kind.name;
     graph_.nodes.push_back(std::move(node));
@@ -225,6 +230,7 @@ std::string FolderConflict(const JobGraph& graph, const JobGraph::Node& sink) {
 }
 
 JobGraph BuildGraph(const Setting& job, const JobOptions& options) {
+  if (const Setting* functions = job.Find("functions")) NameFunctions(*functions, options);
   GraphBuilder builder(options);
   for (const Setting& node : job.Get("sources").Entries()) builder.Declare(node, Role::kSource);
   if (const Setting* operators = job.Find("operators");

@@ -34,7 +34,8 @@ void ReadRestartPolicy(const Setting* given, proto::RestartPolicy& policy) {
 
 void RequireJob(const Setting& job) {
   if (!job.IsMap()) job.Fail(R"(expected a job, with "sources" and "sinks")");
-  job.AllowOnly({"name", "parallelism", "checkpoint", "restart", "batch_rows", "sources", "operators", "sinks"});
+  job.AllowOnly(
+      {"name", "parallelism", "checkpoint", "restart", "batch_rows", "functions", "sources", "operators", "sinks"});
 }
 
 }  // namespace

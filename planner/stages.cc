@@ -75,6 +75,9 @@ class Layout {
                                                                                        : proto::FORWARD);
       const Selection& key = draft.sides.empty() ? draft.key : draft.sides[node.inputs_size() - 1].key;
       if (input.routing() == proto::BY_KEY) input.mutable_key()->Assign(key.begin(), key.end());
+      if (draft.sides.empty()) continue;
+      if (draft.sides[node.inputs_size() - 1].broadcast) input.set_routing(proto::BROADCAST);
+      input.set_holds_no_watermark(draft.sides[node.inputs_size() - 1].holds_no_watermark);
     }
     node.set_stage(inputs.size() == 1 && draft.placement == NodeDraft::Placement::kChained
                        ? StageOf(node.inputs(0))

@@ -77,7 +77,8 @@ class Deployment::Routes final : public Channels {
 
 Deployment::Deployment(const proto::Attempt& attempt, const proto::Deploy& deploy,
                        const std::vector<std::shared_ptr<Link>>& peers, const std::shared_ptr<Link>& coordinator,
-                       const TaskServices& services, const std::function<std::shared_ptr<Executor>()>& new_executor) {
+                       const TaskServices& services, const std::function<std::shared_ptr<Executor>()>& new_executor)
+    : code_(RegisterAll(deploy.code())) {
   const auto plan = std::make_shared<const PlanView>(deploy.plan(), deploy.parallelism());
   routes_ = std::make_shared<Routes>(attempt, plan);
   for (const proto::TaskAssignment& assignment : deploy.tasks()) {

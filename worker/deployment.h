@@ -4,6 +4,7 @@
 
 #include "runtime/net/link.h"
 #include "runtime/task/task.h"
+#include "runtime/user/code.h"
 
 namespace weir {
 
@@ -27,6 +28,7 @@ class Deployment {
   class Routes;
 
   std::shared_ptr<Routes> routes_;
+  CodeSet code_;
   std::vector<std::unique_ptr<Task>> tasks_;
 };
 

@@ -15,6 +15,7 @@ using Role = NodeKind::Role;
 TrialJob::TrialJob(const Setting& job, const JobGraph& graph, const std::map<std::string, std::vector<Micros>>& delays)
     : graph_(graph), settings_{.shape = Setting::Shape::kMap} {
   for (const JobGraph::Node& node : graph.nodes) numbers_.emplace(node.name, numbers_.size());
+  if (const Setting* functions = job.Find("functions")) Put(settings_, "functions", *functions);
   Put(settings_, "sources", job.Get("sources"));
   for (Setting& source : Entry(settings_, "sources").children) Put(source, "on_malformed", TextSetting("skip"));
 
@@ -69,6 +70,13 @@ void TrialJob::AddCopy(const Setting& job, const JobGraph::Node& node, const std
     const bool stays = !renamed.contains(input.name) || (input.role == Role::kSource && port.output > 0);
     from.children.push_back(
         TextSetting((stays ? input.name : renamed.at(input.name)) + graph_.NameOf(port).substr(input.name.size())));
+  }
+  // A function's other inputs are the last.
+  for (const std::string key : {"broadcast", "connect"}) {
+    if (copy.Find("process") == nullptr || copy.Get("process").Find(key) == nullptr) continue;
+    Setting& process = Entry(copy, "process");
+    Put(key == "connect" ? Entry(process, key) : process, key == "connect" ? "from" : key, from.children.back());
+    from.children.pop_back();
   }
   Put(copy, "from", std::move(from));
   Put(Entry(settings_, node.role == Role::kSink ? "sinks" : "operators"), name, std::move(copy));

@@ -98,7 +98,8 @@ void Api::AddChangeRoutes() {
   AddJobRoute("POST", "/upgrade", [this](JobRunner&, const Call& call) {
     WithSubmission(call, [this, name = call.subject](const proto::Submission& submission, const Respond& respond) {
       JobChange change{.plan = submission.plan(),
-                       .drop_state = {submission.drop_state().begin(), submission.drop_state().end()}};
+                       .drop_state = {submission.drop_state().begin(), submission.drop_state().end()},
+                       .code = RegisterAll(submission.code())};
       change.plan->set_name(name);
       coordinator_.CheckPlan(*change.plan);
       coordinator_.FindJob(name)->Change(std::move(change), ShowingJob(name, respond));

@@ -69,6 +69,7 @@ proto::Submission JobText::Submission() const {
     if (job.only_explains) throw Error(Fault::kInvalid, "EXPLAIN asks for a plan, and is no job to run");
     proto::Submission submission = submission_;
     *submission.mutable_plan() = job.plan;
+    AttachCode(submission);
     return submission;
   } catch (const Error& error) {
     throw Error(error.fault(), ReplaceAll(error.what(), file_.path + ":", "job:"));

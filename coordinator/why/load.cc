@@ -182,11 +182,12 @@ class StageLoad {
   }
 
   void BlameComputing() {
-    const std::size_t place = PlaceWithMost(&proto::NodeActivity::busy_micros);
-    const double own = RateOf(place, &proto::NodeActivity::busy_micros) / kSecond;
+    std::size_t place = PlaceWithMost(&proto::NodeActivity::busy_micros);
+    // What is parsed aside, or computed in a function's process, is the head's work.
+    if (RateOf(place, &proto::NodeActivity::busy_micros) / kSecond < task_.Share(Activity::kReading)) place = 0;
     const std::string more =
         fmt::format(R"(add workers, and raise the parallelism with "weir rescale {} P")", facts_.status.plan().name());
-    if (IsSource() && (place == 0 || own < task_.Share(Activity::kReading))) return BlameSource(more);
+    if (IsSource() && place == 0) return BlameSource(more);
     const bool single = activity_.plan().plan().stages(static_cast<int>(stage_)).single();
     diagnosis_.causes.push_back(
         {"slow_operator", NameAt(place),

@@ -6,6 +6,7 @@
 #include "operators/findings.h"
 #include "operators/source/split_clock.h"
 #include "runtime/base/text.h"
+#include "runtime/config/setting.h"
 
 namespace weir {
 namespace {

@@ -5,6 +5,7 @@
 #include "operators/aggregate/aggregator.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
+#include "runtime/expr/user_call.h"
 
 namespace weir {
 namespace {
@@ -18,6 +19,17 @@ double ReadFraction(const Syntax& syntax) {
   const double fraction = is_number ? AsDouble(*given.constant, 0) : -1;
   if (fraction >= 0 && fraction <= 1) return fraction;
   throw TextError(syntax.offset, "expected a fraction from 0 to 1, such as 0.95");
+}
+
+// As one row, since an aggregate has one argument.
+Bound BindUserArguments(const Syntax& call, const NamedFunction& named,
+                        const AggregateCollector::ArgumentBinder& bind) {
+  std::vector<Bound> arguments;
+  arguments.reserve(call.arguments.size());
+  for (const Syntax& argument : call.arguments) arguments.push_back(bind(argument));
+  Bound row = BindFunction("row", FitArguments(call, named, std::move(arguments)), call.offset);
+  row.expression.set_text(call.text);
+  return row;
 }
 
 // Inside an entry, a name stands only within an aggregate.
@@ -37,7 +49,8 @@ std::optional<Bound> BindPart(const Syntax& syntax, const Setting& entry, const 
     });
   }
   const std::string suggestion = Suggest(syntax.text, AggregateNames());
-  if (Functions().Find(syntax.text) == nullptr && suggestion.ends_with('?'))
+  if (Functions().Find(syntax.text) == nullptr && Libraries::FunctionNamed(syntax.text) == nullptr &&
+      suggestion.ends_with('?'))
     throw TextError(syntax.offset, fmt::format("unknown function {}{}", Quote(syntax.text), suggestion));
   return std::nullopt;
 }
@@ -57,22 +70,30 @@ std::string Spell(const proto::Expression& expression, const Schema& schema) {
 
 bool AggregateCollector::IsAggregate(const Syntax& syntax) {
   static const Words names = AggregateNames();
-  return syntax.kind == Syntax::Kind::kCall && std::ranges::find(names, syntax.text) != names.end();
+  if (syntax.kind != Syntax::Kind::kCall) return false;
+  const NamedFunction* named = Libraries::FunctionNamed(syntax.text);
+  return named != nullptr ? named->aggregates : std::ranges::find(names, syntax.text) != names.end();
 }
 
 Bound AggregateCollector::Add(const Syntax& call, const ArgumentBinder& bind) {
   const std::size_t wanted = call.text == "approx_percentile" ? 2 : 1;
-  if (call.arguments.size() != wanted) {
+  const NamedFunction* named = Libraries::FunctionNamed(call.text);
+  if (named == nullptr && call.arguments.size() != wanted) {
     throw TextError(call.offset, fmt::format("{} takes {}{}", call.text, Plural(wanted, "argument"),
                                              call.text == "count" ? ", as in count(*)" : ""));
   }
   proto::AggregateCall added;
   added.set_function(call.text);
   added.set_distinct(call.distinct);
-  if (wanted == 2) added.set_parameter(ReadFraction(call.arguments[1]));
+  if (named == nullptr && wanted == 2) added.set_parameter(ReadFraction(call.arguments[1]));
   Type argument;
-  if (call.text != "count" || call.distinct || call.arguments[0].kind != Syntax::Kind::kStar)
+  if (named != nullptr) {
+    *added.mutable_user() = named->function;
+    added.set_user_result(named->result.ToString());
+    argument = Use(BindUserArguments(call, *named, bind), call.offset, *added.mutable_argument());
+  } else if (call.text != "count" || call.distinct || call.arguments[0].kind != Syntax::Kind::kStar) {
     argument = Use(bind(call.arguments[0]), call.offset, *added.mutable_argument());
+  }
   if (!call.filter.empty())
     Use(AsCondition(bind(call.filter[0]), call.filter[0].offset), call.offset, *added.mutable_filter());
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "operators/aggregate/user_aggregator.h"
 #include "runtime/data/decimal.h"
 
 namespace weir {
@@ -190,6 +191,7 @@ std::vector<std::string> AggregateNames() {
 }
 
 std::unique_ptr<Aggregator> MakeAggregator(const proto::AggregateCall& call, const Type& argument, bool retracts) {
+  if (call.has_user()) return MakeUserAggregator(call, argument, retracts);
   const std::string& name = call.function();
   if (name == "count") return call.distinct() ? std::make_unique<DistinctCount>(retracts) : MakeCount();
   if (name == "approx_count_distinct") return MakeApproximateCount(retracts);

@@ -9,7 +9,9 @@ namespace {
 // Up to about here, values cost less in the bag.
 constexpr std::size_t kSmallBagBytes = 1 << 10;
 
-bool IsDistinctCount(const proto::AggregateCall& call) { return call.distinct() && call.function() == "count"; }
+bool IsDistinctCount(const proto::AggregateCall& call) {
+  return call.distinct() && call.function() == "count" && !call.has_user();
+}
 
 }  // namespace
 

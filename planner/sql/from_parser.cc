@@ -59,9 +59,14 @@ FromItem QueryParser::Item() {
 void QueryParser::Source(FromItem& item) {
   item.name.offset = tokens_.Peek().offset;
   if (AcceptAll({"table", "("})) {
-    if (!IsWindowFunction(tokens_.Peek()))
-      tokens_.FailExpecting("TUMBLE, HOP, CUMULATE or SESSION, the only table functions");
-    WindowFunction(item);
+    if (!tokens_.Peek(1).Is("(")) tokens_.FailExpecting("TUMBLE, HOP, CUMULATE, SESSION or a table function");
+    if (IsWindowFunction(tokens_.Peek())) {
+      WindowFunction(item);
+    } else {
+      // A table function is one that gives an array.
+      item.kind = FromItem::Kind::kUnnest;
+      item.arguments = {Expression()};
+    }
     tokens_.Expect(")");
   } else if (IsWindowFunction(tokens_.Peek()) && tokens_.Peek(1).Is("(")) {
     WindowFunction(item);

@@ -5,6 +5,7 @@
 #include "planner/sql/windowing.h"
 #include "runtime/base/text.h"
 #include "runtime/expr/function.h"
+#include "runtime/user/libraries.h"
 
 namespace weir::sql {
 namespace {
@@ -303,7 +304,7 @@ class GroupBy {
     }
     // An unknown name or function is the mistake to report, and not what is inside it.
     const bool is_unknown = part.kind == Syntax::Kind::kCall && !part.attachment && !part.IsCall("case of") &&
-                            Functions().Find(part.text) == nullptr;
+                            Functions().Find(part.text) == nullptr && Libraries::FunctionNamed(part.text) == nullptr;
     if (part.kind == Syntax::Kind::kName || is_unknown) binder.Value(part);
     return true;
   }

@@ -59,9 +59,10 @@ class StatementParser {
                                                                    "EXPLAIN", "SHOW", "DESCRIBE"})));
     }
     tokens_.Accept("temporary");
+    if (tokens_.Accept("function") || parser_.AcceptAll({"system", "function"})) return Function(creates);
     const bool is_view = tokens_.Accept("view");
     if (!is_view && !tokens_.Accept("table"))
-      tokens_.FailExpecting("TABLE or VIEW, as there are no catalogs, databases or functions to make");
+      tokens_.FailExpecting("TABLE, VIEW or FUNCTION, as there are no catalogs or databases to make");
     Statement statement{.kind = !creates ? Kind::kDrop : is_view ? Kind::kCreateView : Kind::kCreateTable};
     statement.lenient = parser_.AcceptAll({"if", "not", "exists"}) || parser_.AcceptAll({"if", "exists"});
     statement.subject.name = parser_.TableName();
@@ -72,6 +73,26 @@ class StatementParser {
     SkipComment();
     tokens_.Expect("as");
     statement.subject.query = parser_.ReadSubquery();
+    return statement;
+  }
+
+  // The library's name tells its language.
+  Statement Function(bool creates) {
+    const auto text = [&](const std::string& what) {
+      if (tokens_.Peek().kind != Token::Kind::kString) tokens_.FailExpecting(what + ", in quotes");
+      return Word{tokens_.Peek().text, tokens_.Next().offset};
+    };
+    Statement statement{.kind = creates ? Statement::Kind::kCreateFunction : Statement::Kind::kDropFunction};
+    statement.lenient = parser_.AcceptAll({"if", "not", "exists"}) || parser_.AcceptAll({"if", "exists"});
+    statement.subject.name = parser_.Name("a function's name");
+    if (!creates) return statement;
+    statement.symbol = tokens_.Accept("as") ? text("its name in the library") : statement.subject.name;
+    if (tokens_.Accept("language") && !tokens_.Accept("cpp") && !tokens_.Accept("python"))
+      tokens_.FailExpecting("CPP or PYTHON, the languages that Weir runs");
+    if (!parser_.AcceptAll({"using", "library"}) && !parser_.AcceptAll({"using", "jar"}))
+      tokens_.FailExpecting("USING LIBRARY, and the path of a shared library or a file of Python");
+    statement.library = text("the library's path");
+    if (tokens_.Accept("with")) statement.options = parser_.Options();
     return statement;
   }
 

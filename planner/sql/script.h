@@ -166,7 +166,18 @@ struct TableDefinition {
 
 struct Statement {
   /// Those from kInsert on give rows.
-  enum class Kind { kSet, kCreateTable, kCreateView, kDrop, kInsert, kSelect, kShowTables, kDescribe };
+  enum class Kind {
+    kSet,
+    kCreateTable,
+    kCreateView,
+    kDrop,
+    kCreateFunction,
+    kDropFunction,
+    kInsert,
+    kSelect,
+    kShowTables,
+    kDescribe
+  };
 
   Kind kind = Kind::kSelect;
   bool explain = false;
@@ -177,8 +188,11 @@ struct Statement {
   TableDefinition table;
   /// For CREATE TABLE: whether the subject's query gives its columns, and fills it.
   bool as_query = false;
-  /// For SET, one. For INSERT, its hints.
+  /// For SET, one. For INSERT, its hints. For CREATE FUNCTION, its params.
   std::vector<Option> options;
+  /// For CREATE FUNCTION: its name in its library, and that library.
+  Word symbol;
+  Word library;
 };
 
 struct Script {

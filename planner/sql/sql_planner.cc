@@ -8,6 +8,7 @@
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 #include "runtime/expr/syntax_forms.h"
+#include "runtime/user/libraries.h"
 
 namespace weir {
 namespace sql {
@@ -157,6 +158,7 @@ class ScriptPlanner {
     const bool exists = tables_.contains(name.text) || views_.contains(name.text);
     if (statement.kind >= Kind::kInsert) return AddOutput(statement);
     if (statement.explain) throw TextError(name.offset, "EXPLAIN takes a query or an INSERT");
+    if (statement.kind >= Kind::kCreateFunction) return CarryForFunction(statement);
     if (statement.kind == Kind::kSet || (statement.lenient && exists == (statement.kind != Kind::kDrop))) return;
     if (statement.kind == Kind::kDrop) {
       if (tables_.erase(name.text) + views_.erase(name.text) == 0) FailUnknown(name);
@@ -170,6 +172,23 @@ class ScriptPlanner {
       CheckNames(tables_[name.text] = statement.table.like.empty()
                                           ? statement.table
                                           : WithLikeness(statement.table, TableNamed(statement.table.like)));
+    }
+  }
+
+  void CarryForFunction(const Statement& statement) const {
+    const Word& name = statement.subject.name;
+    const bool creates = statement.kind == Kind::kCreateFunction;
+    if (statement.lenient && creates == (Libraries::FunctionNamed(AsciiLower(name.text)) != nullptr)) return;
+    if (!creates && !Libraries::Current().Forget(name.text))
+      throw TextError(name.offset, fmt::format("there is no function {} to drop", Quote(name.text)));
+    if (!creates) return;
+    Pairs params;
+    for (const Option& option : statement.options) params.emplace_back(option.key.text, option.value.text);
+    try {
+      const std::string path = options_.Resolve(TextSetting(statement.library.text));
+      Libraries::Current().Name(name.text, Libraries::Current().Load(path, statement.symbol.text, params));
+    } catch (const Error& error) {
+      throw TextError(statement.symbol.offset, error.what());
     }
   }
 

@@ -7,6 +7,7 @@
 #include "runtime/data/value_parser.h"
 #include "runtime/expr/function.h"
 #include "runtime/expr/type_parser.h"
+#include "runtime/expr/user_call.h"
 
 namespace weir {
 namespace {
@@ -51,17 +52,19 @@ int Depth(const Type& type) {
   return depth;
 }
 
+[[noreturn]] void FailMisplacedAggregate(const std::string& name, std::size_t offset) {
+  throw TextError(offset, fmt::format("{} is an aggregate; it belongs under a window's \"aggregate\" or in a query's "
+                                      "SELECT or HAVING, and not inside another",
+                                      name));
+}
+
 const Resolver& FindFunction(const std::string& name, std::size_t offset) {
   if (const Resolver* found = Functions().Find(name)) return *found;
   Words names;
   for (const FunctionTable::Entry& function : Functions().documented()) names.push_back(function.name);
   const std::string suggestion = Suggest(name, names);
   const Words aggregates{"count", "sum", "min", "max", "avg"};
-  if (std::ranges::find(aggregates, name) != aggregates.end()) {
-    throw TextError(offset, fmt::format("{} is an aggregate; it belongs under a window's \"aggregate\" or in a query's "
-                                        "SELECT or HAVING, and not inside another",
-                                        name));
-  }
+  if (std::ranges::find(aggregates, name) != aggregates.end()) FailMisplacedAggregate(name, offset);
   throw TextError(offset, fmt::format("unknown function {}{}", Quote(name),
                                       suggestion.ends_with('?') ? suggestion : "; docs/functions.md lists them all"));
 }
@@ -95,15 +98,8 @@ std::optional<Bound> Fold(const Overload& overload, const std::vector<Bound>& ar
   return std::nullopt;
 }
 
-Bound BindCall(const std::string& name, std::vector<Bound> arguments, const Type& target, std::size_t offset) {
-  const Overload overload = Resolve(name, arguments, target, offset);
-  if (Depth(overload.result) > kMaxTypeDepth)
-    throw TextError(offset, fmt::format("types nest deeper than the limit of {} levels", kMaxTypeDepth));
-  for (std::size_t i = 0; i < arguments.size(); ++i)
-    arguments[i] = Convert(std::move(arguments[i]), overload.parameters[i], offset);
-  if (!overload.reads_clock) {
-    if (std::optional<Bound> folded = Fold(overload, arguments, name == "cast", offset)) return std::move(*folded);
-  }
+Bound CallOf(const std::string& name, const std::vector<Bound>& arguments, const Overload& overload,
+             std::size_t offset) {
   Bound call{.type = overload.result, .reads_clock = overload.reads_clock};
   for (const Bound& argument : arguments) {
     call.expression.mutable_steps()->MergeFrom(argument.expression.steps());
@@ -115,6 +111,27 @@ Bound BindCall(const std::string& name, std::vector<Bound> arguments, const Type
   step->set_function(name);
   step->set_arguments(arguments.size());
   step->set_type(call.type.ToString());
+  return call;
+}
+
+Bound BindCall(const std::string& name, std::vector<Bound> arguments, const Type& target, std::size_t offset) {
+  const Overload overload = Resolve(name, arguments, target, offset);
+  if (Depth(overload.result) > kMaxTypeDepth)
+    throw TextError(offset, fmt::format("types nest deeper than the limit of {} levels", kMaxTypeDepth));
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = Convert(std::move(arguments[i]), overload.parameters[i], offset);
+  if (!overload.reads_clock) {
+    if (std::optional<Bound> folded = Fold(overload, arguments, name == "cast", offset)) return std::move(*folded);
+  }
+  return CallOf(name, arguments, overload, offset);
+}
+
+// It is never folded, as planning runs no function.
+Bound BindUserCall(const Syntax& syntax, const NamedFunction& named, std::vector<Bound> arguments) {
+  if (named.aggregates) FailMisplacedAggregate(syntax.text, syntax.offset);
+  Bound call =
+      CallOf(syntax.text, FitArguments(syntax, named, std::move(arguments)), {.result = named.result}, syntax.offset);
+  *call.expression.mutable_steps()->rbegin()->mutable_user() = named.function;
   return call;
 }
 
@@ -193,13 +210,16 @@ Bound Bind(const Syntax& syntax, const Schema& schema, const BindHook& hook) {
     null ? value.AppendNull() : value.Append(syntax.text);
     return Literal(std::move(value));
   }
-  if (syntax.text != "case of") FindFunction(syntax.text, syntax.offset);
+  // A user's function hides a built-in one, so that a new one of those breaks no job.
+  const NamedFunction* named = Libraries::FunctionNamed(syntax.text);
+  if (syntax.text != "case of" && named == nullptr) FindFunction(syntax.text, syntax.offset);
   if (syntax.distinct || !syntax.filter.empty())
     throw TextError(syntax.offset, "DISTINCT and FILTER are for aggregates");
   std::vector<Bound> arguments;
   arguments.reserve(syntax.arguments.size());
   for (const Syntax& argument : syntax.arguments) arguments.push_back(Bind(argument, schema, hook));
   if (syntax.text == "case of") return BindCaseOf(std::move(arguments), syntax.offset);
+  if (named != nullptr) return BindUserCall(syntax, *named, std::move(arguments));
   return BindCall(syntax.text, std::move(arguments), syntax.target, syntax.offset);
 }
 

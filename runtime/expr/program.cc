@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/data/value_codec.h"
 #include "runtime/expr/type_parser.h"
+#include "runtime/expr/user_call.h"
 
 namespace weir {
 
@@ -24,7 +25,8 @@ Program::Program(const proto::Expression& expression) : text_(expression.text())
       DecodeRow(given.literal(), {&value, 1});
       step.literal = Share(std::move(value));
     } else {
-      const Resolver* found = Functions().Find(given.function());
+      const Resolver user = [&](const Signature& signature) { return UserOverload(given.user(), signature); };
+      const Resolver* found = given.has_user() ? &user : Functions().Find(given.function());
       if (found == nullptr || step.arguments > stack.types.size()) {
         Throw(Fault::kPermanent, "this worker does not know the function {}; run one version of Weir throughout",
               Quote(given.function()));

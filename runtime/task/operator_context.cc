@@ -6,6 +6,7 @@
 #include "runtime/data/value_printer.h"
 #include "runtime/task/operator.h"
 #include "runtime/task/output_gate.h"
+#include "runtime/user/user_error.h"
 
 namespace weir {
 namespace {
@@ -97,7 +98,7 @@ void OperatorContext::Take(std::size_t input, const Batch& batch) {
   rows_taken_ += static_cast<std::int64_t>(batch.rows);
   if (const proto::Input& given = task_.plan.input(node_index_, input); given.routing() == proto::BY_KEY)
     SampleKeys(batch, AsRows(given.key()));
-  operator_->Process(input, batch);
+  CalledFrom(node().ledger_name(), [&] { operator_->Process(input, batch); });
 }
 
 void OperatorContext::TrimSamples() {

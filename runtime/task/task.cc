@@ -2,6 +2,7 @@
 
 #include "runtime/base/log.h"
 #include "runtime/base/text.h"
+#include "runtime/user/user_error.h"
 
 namespace weir {
 namespace {
@@ -152,7 +153,7 @@ void Task::RunTurn() {
   std::optional<Pause> pause;
   bool overdue = false;
   for (int step = 0; !pause && !overdue && step < kStepsPerTurn; ++step) {
-    pause = RunStep();
+    pause = CalledFrom(spec_.plan->HeadOf(stage()).ledger_name(), [this] { return RunStep(); });
     overdue = scope_.Now() - last_flush_ >= kFlushInterval;
   }
   if (pause || overdue) FlushOutputs();
