@@ -6,8 +6,17 @@
 #include "runtime/base/text.h"
 
 namespace weir {
+namespace {
 
 namespace json = boost::json;
+
+// YAML's places count the bytes of a line.
+std::int64_t CharacterAt(std::string_view text, int line, int byte) {
+  while (--line > 0) text.remove_prefix(text.find('\n') + 1);
+  return byte - std::ranges::count_if(text.substr(0, byte - 1), [](char c) { return (c & 0xC0) == 0x80; });
+}
+
+}  // namespace
 
 JobText::JobText(const std::string& body, const JobOptions& options) {
   const BodyFields fields(body, {"text", "language", "name", "folder", "variables", "parallelism", "batch", "fresh",
@@ -42,7 +51,7 @@ json::object JobText::Remark(const std::string& message) const {
   if (line > 0 && rest != end) rest = std::from_chars(rest + 1, end, column).ptr;
   if (column > 0 && rest != end) ++rest;
   json::object remark{{"message", RepairUtf8(Trim({rest, end}))}};
-  if (column > 0) remark.insert({{"line", line}, {"column", column}});
+  if (column > 0) remark.insert({{"line", line}, {"column", file_.IsSql() ? column : CharacterAt(*file_.text, line, column)}});
   return remark;
 }
 

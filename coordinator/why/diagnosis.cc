@@ -92,7 +92,7 @@ Diagnosis Diagnose(const JobFacts& facts) {
     CheckCheckpoints(facts, diagnosis);
   } else if (!HasEnded(record.state())) {
     CheckWhyItDoesNotRun(facts, diagnosis);
-    diagnosis.settled = facts.status.outage_since.has_value();
+    diagnosis.settled = facts.status.outage_since || (!facts.cluster_has_workers && record.state() == proto::PENDING);
   }
   CheckRestarts(facts, diagnosis);
   diagnosis.summary = diagnosis.causes.empty()

@@ -18,7 +18,7 @@ sinks: {out: {from: src, connector: blackhole}}
 SHELLS = {
     "bash": 'eval "$(weir completion bash)"; read -ra COMP_WORDS <<<"${LINE}@"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1));'
             'COMP_WORDS[-1]=${COMP_WORDS[-1]%@}; _weir; printf "%s\\n" "${COMPREPLY[@]}"',
-    "zsh": 'compdef() {}; _files() {}; compadd() { print -l ${(P)2} }; eval "$(weir completion zsh)";'
+    "zsh": 'compdef() {}; _files() {}; compadd() { print -l -- ${(P)2} }; eval "$(weir completion zsh)";'
            'words=("${(@s: :)LINE}"); CURRENT=$#words; _weir',
     "fish": 'weir completion fish | source; complete --do-complete "$LINE"',
 }

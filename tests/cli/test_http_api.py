@@ -127,7 +127,7 @@ def test_a_run_prints_a_link_to_its_job(weir, api):
 @pytest.mark.parametrize("job, line, column, words", [
     ({"text": JOB.replace("session: 1s", "session: 1"), "variables": {"RATE": "1"}}, 14, 46, "has no unit"),
     ({"text": JOB}, 8, 11, "${RATE} is not set"),
-    ({"text": "sources: {'éé': {connector: nope}}\nsinks: {}"}, 1, 11, "éé"),
+    ({"text": "sources: {éé: {connector: nope}}\nsinks: {a: b}"}, 1, 27, "nope"),
     ({"text": "SELECT 'é',\n  'é', nope FROM (VALUES (1)) AS t(n)", "language": "sql"}, 2, 8, '"nope"'),
 ])
 def test_a_wrong_job_is_marked_at_its_place(api, job, line, column, words):

@@ -78,7 +78,7 @@ def test_the_graph_has_the_users_nodes_with_their_tasks(watched):
     assert window["watermark"] == "1970-01-01T00:01:40.000Z" and "tumbling" in window["does"]
     assert {task["worker"] for task in window["tasks"]} == {"w1", "w2"} and window["counts"]["late"] == 1
     assert [(split["rows"], split["name"][-8:]) for split in source["splits"]] == [(4, "in.jsonl")]
-    assert source["outputs"][0]["unread_columns"] == ["note"]
+    assert source["outputs"][0]["unread_columns"] == ["note", "ts"]
     assert [output["name"] for output in sink["outputs"]] == ["out.errors"]
     assert all(sum(node["load"].values()) == pytest.approx(1, abs=0.01) for node in graph["nodes"])
 
