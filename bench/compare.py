@@ -7,6 +7,7 @@ import paced
 import report
 import through_kafka
 import throughput
+import watching
 from measure import CORES
 from queries import ANSWERS
 
@@ -17,6 +18,7 @@ WORKLOADS = {
     "latency": paced.latency,
     "checkpoints": throughput.checkpoints,
     "pauses": paced.pauses,
+    "watching": watching.cost,
     "spilling": throughput.spilling,
     "hot-key": throughput.hot_key,
     "files": throughput.file_sizes,
