@@ -70,9 +70,8 @@ void Savepoint::CopyTo(const std::string& folder) const {
       }
     }
     for (const std::string& name : storage_->List(shared_dir())) {
-      if (!name.starts_with(RowsPrefixOf(checkpoint_.id()))) continue;
-      const std::string from = shared_dir() + "/" + name;
-      storage_->CopyStart(from, copy.shared_dir() + "/" + name, storage_->DigestOf(from).size);
+      if (name.starts_with(RowsPrefixOf(checkpoint_.id())))
+        CopyBetween(*storage_, shared_dir() + "/" + name, *storage_, copy.shared_dir() + "/" + name);
     }
     if (storage_->Exists(copy.shared_dir())) storage_->SyncFolder(copy.shared_dir());
     copy.Write(checkpoint_);

@@ -85,8 +85,6 @@ proto::Split SplitFeed::Snapshot() {
     stored.set_position(blocks_.front()->block.position_after(stored.consumed()));
     stored.clear_consumed();
   }
-  // Its successors are not in this checkpoint, so its end has to be found again.
-  if (!successors_.empty()) stored.clear_ended();
   if (reader_ && !stored_position_.empty()) reader_->Confirm(stored_position_);
   stored_position_ = stored.position();
   return stored;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/base/percent_encoding.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 
@@ -135,16 +136,9 @@ HttpResponse Send(const HttpRequest& request) {
 }
 
 std::string UrlEncode(std::string_view text, std::string_view kept) {
-  std::string encoded;
-  for (const char c : text) {
-    const bool is_plain = IsLetter(c) || IsDigit(c) || c == '-' || c == '.' || c == '_' || c == '~';
-    if (is_plain || kept.find(c) != std::string_view::npos) {
-      encoded.push_back(c);
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
+  return PercentEncode(text, [&](char c) {
+    return c == '-' || c == '.' || c == '_' || c == '~' || kept.find(c) != std::string_view::npos;
+  });
 }
 
 std::string OriginOf(std::string_view url) {

@@ -2,6 +2,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/percent_encoding.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -21,13 +22,10 @@ std::string SinkFolder::PartName(const std::string& run, std::uint64_t epoch, st
 }
 
 std::string PartitionFolder(const std::string& name, std::string_view value) {
-  std::string folder = name + "=";
-  for (const char c : value) {
-    const bool plain =
-        IsLetter(c) || IsDigit(c) || c == '-' || c == '_' || c == '.' || static_cast<unsigned char>(c) >= 0x80;
-    plain ? folder.push_back(c) : void(folder += fmt::format("%{:02X}", static_cast<int>(c)));
-  }
-  return folder;
+  const auto is_plain = [](char c) {
+    return c == '-' || c == '_' || c == '.' || static_cast<unsigned char>(c) >= 0x80;
+  };
+  return name + "=" + PercentEncode(value, is_plain);
 }
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "runtime/base/hash.h"
+#include "runtime/base/percent_encoding.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/expr/functions/kernels.h"
@@ -41,12 +42,7 @@ std::string Capitalize(Text text) {
 }
 
 std::string UrlEncode(Text text) {
-  std::string result;
-  for (const char c : text) {
-    const bool plain = IsLetter(c) || IsDigit(c) || Text(".-*_").find(c) != Text::npos;
-    result += plain ? std::string(1, c) : c == ' ' ? "+" : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return result;
+  return ReplaceAll(PercentEncode(text, [](char c) { return Text(".-*_ ").find(c) != Text::npos; }), " ", "+");
 }
 
 std::optional<std::string> UrlDecode(Text text) {
