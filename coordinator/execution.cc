@@ -44,7 +44,8 @@ Execution::Execution(const JobStore::Attempt& attempt, std::uint32_t parallelism
       workers_(std::move(workers)),
       send_(std::move(send)),
       base_(BaseOfCheckpoints(attempt.job, parallelism)),
-      restored_rejections_(attempt.rejections) {
+      restored_rejections_(attempt.rejections),
+      was_drained_(attempt.job.checkpoint && attempt.job.checkpoint->drained()) {
   id_.set_job(plan_.plan().name());
   id_.set_run(attempt.job.record.run());
   id_.set_epoch(attempt.job.record.epoch());
@@ -131,6 +132,8 @@ void Execution::Hear(const proto::ToCoordinator& message) {
   const TaskKey task{message.task().stage(), message.task().index()};
   if (message.has_ready() && ready_.insert(task).second && started()) {
     SendRejections(std::exchange(restored_rejections_, {}));
+    // The windows are closed, so no source may read another row.
+    if (was_drained_) Drain();
     proto::ToWorker start = NewMessage();
     start.mutable_start();
     Broadcast(start);
@@ -196,14 +199,19 @@ void Execution::AddSplits(const Listing& listing) {
 
 void Execution::Published(const proto::Checkpoint& checkpoint, const std::vector<proto::Rejections>& rejections) {
   SendRejections(rejections);
-  for (const auto& source : sources_) SendEndedSplits(source.first, checkpoint);
+  std::set<std::string> awaited;
+  for (const proto::NodeState& state : checkpoint.nodes()) {
+    for (const proto::Split& split : state.splits()) awaited.insert(split.after().begin(), split.after().end());
+  }
+  if (awaited.empty()) return;
+  for (const auto& source : sources_) SendEndedSplits(source.first, checkpoint, awaited);
 }
 
 // The first task of a sink shares its worker with the first of each source, so it hears this before the next barrier.
 void Execution::SendRejections(const std::vector<proto::Rejections>& rejections) const {
   for (const proto::Rejections& each : rejections) {
     const proto::Node* sink = FindNode(plan_.plan(), each.node());
-    if (sink == nullptr) continue;
+    WEIR_CHECK(sink != nullptr);
     proto::ToWorker message = NewMessage();
     message.mutable_sink_update()->mutable_task()->set_stage(sink->stage());
     *message.mutable_sink_update()->mutable_rejections() = each;
@@ -211,13 +219,9 @@ void Execution::SendRejections(const std::vector<proto::Rejections>& rejections)
   }
 }
 
-void Execution::SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint) const {
+void Execution::SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint,
+                                const std::set<std::string>& awaited) const {
   const std::string& source = plan_.HeadOf(stage).name();
-  std::set<std::string> awaited;
-  for (const proto::NodeState& state : checkpoint.nodes()) {
-    for (const proto::Split& split : state.splits()) awaited.insert(split.after().begin(), split.after().end());
-  }
-  if (awaited.empty()) return;
   proto::ToWorker message = NewMessage();
   proto::SourceUpdate& update = *message.mutable_source_update();
   update.mutable_task()->set_stage(stage);

@@ -68,7 +68,8 @@ class Execution {
   proto::ToWorker NewMessage() const;
   void Broadcast(const proto::ToWorker& message) const;
   void SendRejections(const std::vector<proto::Rejections>& rejections) const;
-  void SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint) const;
+  void SendEndedSplits(std::uint32_t stage, const proto::Checkpoint& checkpoint,
+                       const std::set<std::string>& awaited) const;
   std::vector<proto::TaskAssignment> AssignStage(std::uint32_t stage, const JobStore::Attempt& attempt);
   void AssignSplits(std::uint32_t stage, const JobStore::Attempt& attempt, std::vector<proto::TaskAssignment>& tasks);
   void UpdateSource(std::uint32_t stage, const std::vector<std::vector<proto::Split>>& shares, bool all_tasks);
@@ -86,6 +87,7 @@ class Execution {
   bool checkpoint_wanted_ = false;
   std::optional<proto::Checkpoint> pending_;
   std::vector<proto::Rejections> restored_rejections_;
+  bool was_drained_;
 
   std::set<TaskKey> ready_;
   std::set<TaskKey> drained_;

@@ -5,6 +5,7 @@
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
 #include "operators/connections.h"
+#include "operators/registry.h"
 #include "runtime/base/log.h"
 
 namespace weir {
@@ -40,7 +41,7 @@ class Opening {
 
   OpenedJob Open() const {
     if (submission_.start() == Submission::RECOVER) return Recover();
-    CheckConnections(plan_);
+    CheckConnections(plan_, [&](const proto::Node& source) { return HasRead(Predecessor(), source, drop_state_); });
     if (!submission_.savepoint().empty()) return StartFromSavepoint();
     StoredJob earlier = fresh_ ? StoredJob() : folder_.Read();
     // One that was canceled or killed just after its last checkpoint resumes, and so finishes.
@@ -56,6 +57,15 @@ class Opening {
   }
 
  private:
+  // It has no checkpoint if the job will start from nothing.
+  StoredJob Predecessor() const {
+    if (!submission_.savepoint().empty())
+      return {.checkpoint = std::make_shared<proto::Checkpoint>(
+                  Savepoint(folder_.storage(), submission_.savepoint()).checkpoint())};
+    const StoredJob earlier = submission_.start() == Submission::RESUME ? folder_.Read() : StoredJob();
+    return earlier.record.state() == proto::FINISHED ? StoredJob() : earlier;
+  }
+
   // By the stored plan, which an upgrade may have replaced.
   OpenedJob Recover() const {
     StoredJob job = folder_.Read();
@@ -182,6 +192,14 @@ class Opening {
 
 OpenedJob OpenJob(const JobFolder& folder, const Submission& submission, const std::string& new_run, bool standalone) {
   return Opening(folder, submission, new_run, standalone).Open();
+}
+
+bool HasRead(const StoredJob& job, const proto::Node& source, const Words& drop_state) {
+  if (!job.checkpoint || KindOf(source).make_lister(source)->FindsMore()) return false;
+  proto::Plan alone;
+  *alone.add_nodes() = source;
+  const proto::Checkpoint resumed = TakeOver(*job.StartingPoint(), alone, drop_state);
+  return HasStateFor(resumed, source) && std::ranges::all_of(SplitsOf(resumed, source.name()), &proto::Split::ended);
 }
 
 OpenedJob Replanned(const JobFolder& folder, StoredJob job, const proto::Plan& plan, const Words& drop_state) {

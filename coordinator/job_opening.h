@@ -24,4 +24,7 @@ OpenedJob OpenJob(const JobFolder& folder, const proto::Submission& submission, 
 OpenedJob Replanned(const JobFolder& folder, StoredJob job, const proto::Plan& plan,
                     const std::vector<std::string>& drop_state);
 
+/// Whether `source`, going on from the job's checkpoint, has nothing left to read.
+bool HasRead(const StoredJob& job, const proto::Node& source, const std::vector<std::string>& drop_state);
+
 }  // namespace weir

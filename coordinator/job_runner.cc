@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "coordinator/refused_rows.h"
 #include "runtime/base/text.h"
 #include "runtime/time/duration.h"
 
@@ -27,6 +28,9 @@ constexpr Duration kTrial = 1s;
 constexpr std::uint32_t kMaxDeathsInARow = 100;
 constexpr std::uint32_t kDeathsWithoutBackOff = 20;
 constexpr std::uint32_t kMaxDeathsOnTrial = 5;
+
+// A round that passes refused rows on can have some of its own. After this many, they wait in the checkpoint.
+constexpr std::uint32_t kMaxExtraRounds = 10;
 
 }  // namespace
 
@@ -120,7 +124,7 @@ void JobRunner::OnAttemptStored(JobStore::Attempt attempt) {
   upgrade_failure_.reset();
   EndTrialIfOver();
   if (const auto& last = attempt.job.checkpoint;
-      last && ((last->finished() && attempt.rejections.empty()) || last->drained()))
+      last && (last->finished() || last->drained()) && attempt.rejections.empty())
     return End(last->finished() ? proto::FINISHED : proto::STOPPED, "");
   awaiting_workers_ = std::move(attempt);
   Later(!has_deployed_                 ? kWaitForRejoining
@@ -258,16 +262,31 @@ void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
   EndTrialIfOver();
   if (execution_) execution_->Published(*status_.job.checkpoint, rejections);
   // The tasks run once more, to pass those rows on.
-  if (status_.job.checkpoint->finished() && !rejections.empty()) {
+  if (round.last && WouldStrand(rejections)) {
+    ++extra_rounds_;
     AbandonAttempt();
     return BeginAttempt();
   }
+  extra_rounds_ = 0;
   const JobChange* change = round.for_change ? WantedChange() : nullptr;
   if (status_.job.checkpoint->finished()) return End(proto::FINISHED, "");
   if (change != nullptr && change->replans() && !stopping_) return Replan();
   if (round.last) return End(proto::STOPPED, "");
   if (change != nullptr) WriteSavepoint([] {});
   CheckpointIfDue();
+}
+
+// Whether no later attempt would take these rows back, if the tasks' last checkpoint were to stay the last.
+bool JobRunner::WouldStrand(const std::vector<proto::Rejections>& rejections) const {
+  const proto::Checkpoint& last = *status_.job.checkpoint;
+  if (last.finished() || last.drained()) return !rejections.empty();
+  const JobChange* change = stopping_ ? nullptr : WantedChange();
+  return extra_rounds_ < kMaxExtraRounds && std::ranges::any_of(
+                                                rejections,
+                                                [&](const proto::Rejections& rows) {
+                                                  return change == nullptr || !change->replans() ||
+                                                         (change->plan && !CanTakeBack(*change->plan, last, rows));
+                                                });
 }
 
 void JobRunner::Fail(const Error& error, bool process_died) {

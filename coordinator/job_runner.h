@@ -117,6 +117,7 @@ class JobRunner {
   void Complete(proto::Checkpoint checkpoint);
   void OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
                    const std::vector<proto::Rejections>& rejections);
+  bool WouldStrand(const std::vector<proto::Rejections>& rejections) const;
   void Fail(const Error& error, bool process_died);
   /// In words, how long such failures are retried, if they have gone on for longer.
   std::optional<std::string> SpentPatience(const Error& error, bool process_died, std::uint32_t in_a_row) const;
@@ -163,6 +164,7 @@ class JobRunner {
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t deaths_in_a_row_ = 0;
   std::uint32_t outages_in_a_row_ = 0;
+  std::uint32_t extra_rounds_ = 0;
   bool stopping_ = false;
   bool ending_ = false;
 

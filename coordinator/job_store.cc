@@ -1,5 +1,6 @@
 #include "coordinator/job_store.h"
 
+#include "coordinator/refused_rows.h"
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
 #include "operators/connections.h"
@@ -26,7 +27,8 @@ void JobStore::RecoverIfClosed() {
 
 JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   RecoverIfClosed();
-  if (circumstances.after_outage && !circumstances.upgrade_failure) TryConnections(job_.record.plan());
+  if (circumstances.after_outage && !circumstances.upgrade_failure)
+    TryConnections(job_.record.plan(), [&](const proto::Node& source) { return HasRead(job_, source, {}); });
   Settle();
   proto::JobRecord& record = job_.record;
   if (circumstances.upgrade_failure && record.has_before_upgrade()) GoBack(*circumstances.upgrade_failure);
@@ -37,6 +39,7 @@ JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   if (record.parallelism() == 0) record.set_parallelism(circumstances.parallelism);
   Save();
   sinks_ = folder_.SinksOf(record.plan(), record.run());
+  rejections_ = RowsToTakeBack(job_, std::move(rejections_));
   return {{record, job_.StartingPoint()}, folder_.CheckpointsOf(record).shared_dir(), sources_.ListAll(), rejections_};
 }
 
@@ -87,7 +90,7 @@ std::vector<proto::Rejections> JobStore::Complete(std::shared_ptr<const proto::C
 void JobStore::Check(const JobChange& change) {
   if (!change.savepoint.empty()) Savepoint::CheckRoomAt(*folder_.storage(), change.savepoint);
   if (!change.plan) return;
-  CheckConnections(*change.plan);
+  CheckConnections(*change.plan, [&](const proto::Node& source) { return HasRead(job_, source, change.drop_state); });
   RecoverIfClosed();
   // The checkpoint that is to come, as far as it is known.
   auto next = std::make_shared<proto::Checkpoint>();

@@ -5,7 +5,7 @@
 
 namespace weir {
 
-Words TryConnections(const proto::Plan& plan) {
+Words TryConnections(const proto::Plan& plan, const IsRead& is_read) {
   const Impatience once;
   Words tried;
   const auto attempt = [&](const std::string& name, const std::function<bool()>& connect) {
@@ -16,7 +16,11 @@ Words TryConnections(const proto::Plan& plan) {
     }
   };
   for (const proto::Node& node : plan.nodes()) {
-    if (const auto connect = KindOf(node).try_connection) attempt(node.name(), [&] { return connect(node); });
+    try {
+      if (const auto connect = KindOf(node).try_connection) attempt(node.name(), [&] { return connect(node); });
+    } catch (const Error&) {
+      if (!node.inputs().empty() || !is_read || !is_read(node)) throw;
+    }
   }
   if (const std::string& dir = plan.checkpoint().dir(); IsS3Path(dir)) {
     attempt("checkpoint.dir", [&] {
@@ -27,7 +31,9 @@ Words TryConnections(const proto::Plan& plan) {
   return tried;
 }
 
-Words CheckConnections(const proto::Plan& plan) try { return TryConnections(plan); } catch (const Error& error) {
+Words CheckConnections(const proto::Plan& plan, const IsRead& is_read) try {
+  return TryConnections(plan, is_read);
+} catch (const Error& error) {
   throw Error(Fault::kInvalid, error.what());
 }
 

@@ -16,6 +16,12 @@ constexpr std::size_t kFileBytes = 4 << 20;
 // back, and a transaction stays short.
 constexpr std::size_t kCheckpointBytes = 32 << 20;
 
+// They were counted as they were written ahead.
+void Unwrite(OperatorContext& context, const proto::Rejections& rejections) {
+  context.Reject(rejections);
+  context.Counter("written") -= rejections.rows_size();
+}
+
 class DirectSink final : public WaitingOperator {
  public:
   DirectSink(OperatorContext& context, const SinkIdentity& identity, const Connect<Destination>& connect)
@@ -28,6 +34,9 @@ class DirectSink final : public WaitingOperator {
                             return outcome;
                           });
                         }) {}
+
+  // The sink was exactly-once before an upgrade.
+  void TakeBack(const proto::Rejections& rejections) override { Unwrite(context(), rejections); }
 
  private:
   void Count(const Batch& input, const Outcome& outcome) override {
@@ -58,10 +67,7 @@ class WriteAheadSink final : public Operator {
 
   void Expect(std::uint64_t checkpoint) override { expected_ = std::max(expected_, checkpoint); }
 
-  void TakeBack(const proto::Rejections& rejections) override {
-    context().Reject(rejections);
-    context().Counter("written") -= rejections.rows_size();
-  }
+  void TakeBack(const proto::Rejections& rejections) override { Unwrite(context(), rejections); }
 
   void Snapshot(const Barrier& barrier, const std::shared_ptr<proto::NodeState>& state) override {
     if (!unwritten_.empty()) WriteFile();
