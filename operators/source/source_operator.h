@@ -9,7 +9,7 @@ namespace weir {
 constexpr std::string_view kFilledCounter = "_filled ";
 
 /// Gives a connector's readers the source's settings, with the columns that are `used` marked.
-using ConnectReaders = ReaderFactory (*)(const proto::Source&);
+using ConnectReaders = const std::function<ReaderFactory(const proto::Source&)>&;
 
 /// The connector's own message of a source's node.
 template <typename Message>

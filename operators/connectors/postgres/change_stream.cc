@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/retry.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -39,7 +40,7 @@ Words KeyOf(const proto::Source& source, const proto::PostgresSource& settings, 
 }  // namespace
 
 ChangeStream::ChangeStream(const proto::Source& source, const proto::PostgresSource& settings,
-                           PostgresConnection& session, const TableFacts& table)
+                           PostgresConnection& session, const TableFacts& table, const SlotClaim& claim)
     : settings_(settings),
       session_(session),
       table_(table),
@@ -48,6 +49,8 @@ ChangeStream::ChangeStream(const proto::Source& source, const proto::PostgresSou
       replication_(settings.table(), true) {
   // Under backpressure nothing is read for long. A reader that is gone is ended by its successor.
   replication_.Run("SET wal_sender_timeout = 0; SET lock_timeout = 0");
+  claim.Assert(session_);
+  claim.Assert(replication_);
 }
 
 void ChangeStream::CheckReady(const proto::Source& source, const proto::PostgresSource& settings,
@@ -69,9 +72,13 @@ void ChangeStream::CheckReady(const proto::Source& source, const proto::Postgres
     Throw(Fault::kPermanent, "the publication {} lacks the table {}", settings.publication(), table.quoted);
 }
 
+// It waits for the holder's end, as a slot that was still being made goes with it.
 void ChangeStream::FreeSlot() {
-  session_.Run("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1 AND active",
-               {settings_.slot()});
+  const std::string end_holder =
+      "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1 AND active";
+  for (BackOff back_off; session_.Run(end_holder, {settings_.slot()}).rows() > 0;) {
+    if (!back_off.SleepWithinPatience()) Throw(Fault::kOutage, "another reader keeps the slot {}", settings_.slot());
+  }
 }
 
 std::uint64_t ChangeStream::CreateSlot() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "operators/connectors/postgres/postgres_rows.h"
+#include "operators/connectors/postgres/slot_claim.h"
 
 namespace weir {
 
@@ -20,7 +21,7 @@ class ChangeStream {
   };
 
   ChangeStream(const proto::Source& source, const proto::PostgresSource& settings, PostgresConnection& session,
-               const TableFacts& table);
+               const TableFacts& table, const SlotClaim& claim);
 
   /// Throws a permanent error if the server or the table is not set up for it.
   static void CheckReady(const proto::Source& source, const proto::PostgresSource& settings,

@@ -18,9 +18,10 @@ constexpr std::chrono::seconds kIdlePositionInterval(1);
 // One connection's worth of reading. After an error the next goes on from the position.
 class Session {
  public:
-  Session(const proto::Source& source, const proto::PostgresSource& settings, proto::PostgresPosition& position)
+  Session(const proto::Source& source, const proto::PostgresSource& settings, const SlotClaim& claim,
+          proto::PostgresPosition& position)
       : connection_(settings.table()), table_(connection_.Describe(settings.table().table())), rows_(source, table_) {
-    if (!settings.slot().empty()) changes_.emplace(source, settings, connection_, table_);
+    if (!settings.slot().empty()) changes_.emplace(source, settings, connection_, table_, claim);
     if (changes_ && position.lsn() == 0) {
       ChangeStream::CheckReady(source, settings, connection_, table_);
       position.set_lsn(changes_->CreateSlot());
@@ -101,8 +102,10 @@ class Session {
 
 class PostgresReader final : public SplitReader {
  public:
-  PostgresReader(proto::Source source, const proto::Split& split)
-      : source_(std::move(source)), position_(Unpack<proto::PostgresPosition>(split.position())) {}
+  PostgresReader(proto::Source source, SlotClaim claim, const proto::Split& split)
+      : source_(std::move(source)),
+        claim_(std::move(claim)),
+        position_(Unpack<proto::PostgresPosition>(split.position())) {}
 
   bool IsRemote() const override { return true; }
   void Confirm(const std::string& position) override { confirmed_ = Unpack<proto::PostgresPosition>(position).lsn(); }
@@ -111,7 +114,7 @@ class PostgresReader final : public SplitReader {
     return Retrying([&] {
       proto::PostgresPosition position = position_;
       std::unique_ptr<Session> session =
-          session_ ? std::move(session_) : std::make_unique<Session>(source_, settings_, position);
+          session_ ? std::move(session_) : std::make_unique<Session>(source_, settings_, claim_, position);
       ReadResult result = ReadWith(*session, position);
       session_ = std::move(session);
       position_ = position;
@@ -146,6 +149,7 @@ class PostgresReader final : public SplitReader {
   }
 
   const proto::Source source_;
+  const SlotClaim claim_;
   const proto::PostgresSource settings_ = Unpack<proto::PostgresSource>(source_.connector());
   const std::shared_ptr<MessageReader> reader_ = std::make_shared<MessageReader>(source_, settings_.layout());
   proto::PostgresPosition position_;
@@ -157,8 +161,12 @@ class PostgresReader final : public SplitReader {
 
 }  // namespace
 
-ReaderFactory ConnectPostgresReaders(const proto::Source& source) {
-  return [source](const proto::Split& split) { return std::make_unique<PostgresReader>(source, split); };
+ReaderFactory ConnectPostgresReaders(const proto::Source& source, const proto::Attempt& attempt) {
+  // The factory lives as long as the task.
+  return [source, attempt, task = std::make_shared<bool>()](const proto::Split& split) {
+    SlotClaim claim(Unpack<proto::PostgresSource>(source.connector()).slot(), attempt.run(), attempt.epoch(), task);
+    return std::make_unique<PostgresReader>(source, std::move(claim), split);
+  };
 }
 
 }  // namespace weir

@@ -77,7 +77,8 @@ NodeDraft PlanPostgres(const NodeRequest& request) {
 }
 
 std::unique_ptr<Operator> MakeSource(OperatorContext& context) {
-  return MakeSourceOperator(context, ConnectPostgresReaders);
+  return MakeSourceOperator(
+      context, [&](const proto::Source& source) { return ConnectPostgresReaders(source, context.task().attempt); });
 }
 
 std::unique_ptr<SplitLister> MakeLister(const proto::Node& node) {
