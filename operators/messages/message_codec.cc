@@ -10,6 +10,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kBlockBytes = 512 << 10;
+constexpr std::size_t kBacklogMessages = 128;
 
 // A column that the key has too is read from there.
 proto::Source PartOf(const proto::Source& source, Rows columns, Rows read_elsewhere) {
@@ -48,6 +49,9 @@ bool Messages::Add(std::optional<std::string_view> key, std::optional<std::strin
   if (reads_keys_) key_places_.push_back(AddIfThere(keys_, key));
   value_places_.push_back(AddIfThere(values_, value));
   positions_.push_back(position);
+  // So many at once are a backlog, which will fill the block. Growing step by step would copy it all again.
+  if (size() == kBacklogMessages)
+    values_.text->Reserve(std::min(values_.text->size() * (kBatchRows / size()), kBlockBytes) * 9 / 8);
   return true;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "operators/connectors/kafka/kafka_client.h"
 #include "operators/connectors/kafka/kafka_parts.h"
@@ -15,6 +16,7 @@ constexpr std::uint32_t kQueuedKilobytes = 32 << 10;
 constexpr std::uint32_t kLeastQueuedKilobytes = 512;
 constexpr std::uint32_t kMostQueuedKilobytes = 4 << 10;
 constexpr int kWaitForBacklogMillis = 50;
+constexpr std::size_t kMessagesAtOnce = 64;
 
 using Message = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 
@@ -163,10 +165,22 @@ class KafkaReader final : public SplitReader {
     return std::max<std::int64_t>((split_.has_stop() ? split_.stop() : high) - next_, 0);
   }
 
+  // Asking for messages one by one reads the clock for each. Asking for many waits for them all, so that never waits.
+  bool Fetch(int wait_millis) {
+    std::array<rd_kafka_message_t*, kMessagesAtOnce> messages{};
+    const ssize_t count =
+        rd_kafka_consume_batch_queue(queue_.get(), wait_millis, messages.data(), wait_millis > 0 ? 1 : messages.size());
+    fetched_.clear();
+    taken_ = 0;
+    for (rd_kafka_message_t* message : std::span(messages).first(std::max<ssize_t>(count, 0)))
+      fetched_.emplace_back(message);
+    return !fetched_.empty();
+  }
+
   void Take(Messages& messages, int wait_millis) {
     while (!messages.IsFull() && !HasStopped()) {
-      const Message message(rd_kafka_consume_queue(queue_.get(), std::exchange(wait_millis, 0)));
-      if (!message) return;
+      if (taken_ == fetched_.size() && !Fetch(std::exchange(wait_millis, 0))) return;
+      const Message message = std::move(fetched_[taken_++]);
       if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
         Note(*message);
         continue;
@@ -208,6 +222,8 @@ class KafkaReader final : public SplitReader {
   std::shared_ptr<KafkaClient> client_;
   KafkaTopic topic_;
   KafkaQueue queue_;
+  std::vector<Message> fetched_;
+  std::size_t taken_ = 0;
 };
 
 }  // namespace
