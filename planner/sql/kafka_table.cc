@@ -93,8 +93,7 @@ void ReadScan(const ServiceTable& target, bool upserts) {
             "start");
   ReadPlace(target, "scan.bounded.", options.Choice("scan.bounded.mode", ends + Words{"unbounded"}, "unbounded"),
             "stop");
-  if (const Word* every = options.Find("scan.topic-partition-discovery.interval"))
-    Put(target.settings, "discover_every", options.At(WithUnit(every->text), every->offset));
+  options.CopyDuration("scan.topic-partition-discovery.interval", target.settings, "discover_every");
   if (!upserts) return;
   Put(target.settings, "upsert", TextSetting("true"));
   Put(target.settings, "primary_key", ListOf(options, target.table.primary_key));

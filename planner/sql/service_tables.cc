@@ -11,12 +11,8 @@ namespace weir::sql {
 namespace {
 
 Words ServiceConnectors() {
-  return {"kafka", "upsert-kafka", "kinesis",    "firehose",     "dynamodb-streams",
-          "jdbc",  "postgres-cdc", "opensearch", "opensearch-2", "http"};
-}
-
-void CopyDuration(OptionReader& options, const std::string& key, Setting& map, const std::string& name) {
-  if (const Word* span = options.Find(key)) Put(map, name, options.At(WithUnit(span->text), span->offset, key));
+  return {"kafka", "upsert-kafka", "kinesis",    "kinesis-legacy", "firehose", "dynamodb-streams",
+          "jdbc",  "postgres-cdc", "opensearch", "opensearch-2",   "http"};
 }
 
 void CopyRequired(OptionReader& options, const std::string& key, Setting& map, const std::string& name) {
@@ -39,6 +35,8 @@ void ReadShardStart(const ServiceTable& target) {
   Put(target.settings, "start", TextSetting(place == "LATEST" ? "latest" : "earliest"));
   if (place == "AT_TIMESTAMP")
     CopyRequired(options, is_old ? "scan.stream.initpos-timestamp" : "source.init.timestamp", target.settings, "start");
+  for (const char* key : {"source.init.timestamp.format", "scan.stream.initpos-timestamp-format"})
+    options.Forbid(key, "write the time in ISO 8601, as in 2026-01-01T10:00:00Z");
   options.Copy("scan.stop", target.settings, "stop");
 }
 
@@ -51,7 +49,8 @@ std::string ReadKinesis(const ServiceTable& target) {
     Put(target.settings, "partition_key", ListOf(options, target.table.partitions));
   std::string format = ReadFormatOptions(target, "");
   options.Finish({"sink.batch.", "sink.requests.", "sink.flush-buffer.", "sink.http-client.", "sink.parallelism",
-                  "source.shard.", "scan.shard.", "scan.watermark."},
+                  "sink.partitioner", "sink.producer.", "sink.fail-on-error", "source.shard.", "source.reader.",
+                  "source.efo.", "scan.shard.", "scan.stream.", "scan.watermark."},
                  target.is_sink ? Words{"source.", "scan."} : Words{"sink."});
   return format;
 }
@@ -77,7 +76,7 @@ void ReadLookupCache(const ServiceTable& target) {
   Setting cache{.shape = Setting::Shape::kMap};
   const bool is_partial = options.Choice("lookup.cache", {"NONE", "PARTIAL"}, "NONE") == "PARTIAL";
   options.Copy(is_partial ? "lookup.partial-cache.max-rows" : "lookup.cache.max-rows", cache, "rows");
-  CopyDuration(options, is_partial ? "lookup.partial-cache.expire-after-write" : "lookup.cache.ttl", cache, "ttl");
+  options.CopyDuration(is_partial ? "lookup.partial-cache.expire-after-write" : "lookup.cache.ttl", cache, "ttl");
   if (is_partial || !cache.children.empty()) Put(target.settings, "cache", std::move(cache));
 }
 
@@ -93,10 +92,12 @@ void ReadJdbc(const ServiceTable& target) {
   ReadLogin(target);
   options.Choice("driver", {"org.postgresql.Driver"}, "org.postgresql.Driver");
   if (!target.is_sink) ReadLookupCache(target);
+  for (const std::string& bound : target.is_sink ? Words() : Words{"lower-bound", "upper-bound"})
+    options.Forbid("scan.partition." + bound, "in Flink it leaves out rows; remove scan.partition.*, and use WHERE");
   if (target.is_sink &&
       options.Choice("sink.delivery-guarantee", {"exactly-once", "at-least-once"}, "exactly-once") == "at-least-once")
     Put(target.settings, "delivery", TextSetting("at_least_once"));
-  options.Finish({"sink.", "scan.", "lookup.", "connection."},
+  options.Finish({"sink.", "scan.", "lookup.", "connection.", "filter.handling.policy"},
                  target.is_sink ? Words{"scan.", "lookup."} : Words{"sink."});
 }
 
@@ -116,15 +117,25 @@ void ReadPostgresChanges(const ServiceTable& target) {
   CopyRequired(options, "slot.name", target.settings, "slot");
   options.Copy("debezium.publication.name", target.settings, "publication");
   options.Choice("decoding.plugin.name", {"pgoutput"}, "pgoutput");
-  if (options.Choice("scan.startup.mode", {"initial", "latest-offset"}, "initial") == "latest-offset")
+  options.Choice("scan.read-changelog-as-append-only.enabled", {"false"}, "false");
+  const bool never_snapshots = options.Choice("debezium.snapshot.mode", {"initial", "never"}, "initial") == "never";
+  if (options.Choice("scan.startup.mode", {"initial", "latest-offset"}, "initial") == "latest-offset" ||
+      never_snapshots)
     Put(target.settings, "start", TextSetting("latest"));
   PutPrimaryKey(target, "postgres-cdc");
-  options.Finish({"scan.", "heartbeat.", "connect.", "connection.", "changelog-mode"});
+  options.Finish({"scan.", "heartbeat.", "connect.", "connection.", "changelog-mode", "chunk-meta."});
 }
 
 void ReadOpenSearch(const ServiceTable& target) {
   OptionReader& options = target.options;
-  Put(target.settings, "hosts", ListOf(options, options.Get("hosts")));
+  Setting hosts = ListOf(options, options.Get("hosts"));
+  if (const Word* prefix = options.Find("connection.path-prefix")) {
+    for (Setting& host : hosts.children) host.text += (prefix->text.starts_with('/') ? "" : "/") + prefix->text;
+  }
+  Put(target.settings, "hosts", std::move(hosts));
+  options.Choice("document-id.key-delimiter", {"_"}, "_");
+  options.Choice("allow-insecure", {"false"}, "false");
+  options.Choice("failure-handler", {"fail", "retry-rejected"}, "fail");
   CopyRequired(options, "index", target.settings, "index");
   if (options.Find("username") != nullptr) {
     options.Copy("username", Entry(target.settings, "auth"), "user");
@@ -147,12 +158,18 @@ void ReadHttp(const ServiceTable& target) {
   options.Finish({"sink.parallelism"});
 }
 
+// Flink still takes the older names, which have "schema-registry." before them.
+std::string RegistryKey(OptionReader& options, const std::string& prefix, const std::string& name) {
+  const std::string older = prefix + "schema-registry." + name;
+  return options.Find(older) != nullptr ? older : prefix + name;
+}
+
 void ReadRegistryOptions(OptionReader& options, const std::string& prefix, Setting& settings) {
   Setting& registry = Entry(settings, "schema_registry");
-  CopyRequired(options,
-               prefix + (options.Find(prefix + "schema-registry.url") != nullptr ? "schema-registry.url" : "url"),
-               registry, "url");
-  options.Copy(prefix + "subject", registry, "subject");
+  const std::string url = RegistryKey(options, prefix, "url");
+  if (const Setting* known = registry.Find("url"); known != nullptr && known->text != options.Get(url).text)
+    options.Forbid(url, "the key and the value must have the same registry");
+  CopyRequired(options, url, registry, "url");
   options.Choice(prefix + "basic-auth.credentials-source", {"USER_INFO"}, "USER_INFO");
   const Word* login = options.Find(prefix + "basic-auth.user-info");
   if (login == nullptr) return;
@@ -178,6 +195,7 @@ std::string ReadServiceOptions(const std::string& connector, const ServiceTable&
   }
   const std::string own = connector == "upsert-kafka"                          ? "kafka"
                           : connector == "jdbc" || connector == "postgres-cdc" ? "postgres"
+                          : connector == "kinesis-legacy"                      ? "kinesis"
                           : connector == "opensearch-2"                        ? "opensearch"
                                                                                : ReplaceAll(connector, "-", "_");
   Put(target.settings, "connector", TextSetting(own));
@@ -200,8 +218,11 @@ void ReadAwsOptions(OptionReader& options, Setting& settings) {
   options.Copy("aws.endpoint", settings, "endpoint");
   const std::string provider =
       options.Choice("aws.credentials.provider", {"AUTO", "ENV_VAR", "BASIC", "PROFILE", "WEB_IDENTITY_TOKEN"}, "AUTO");
-  if (provider == "PROFILE")
-    CopyRequired(options, "aws.credentials.profile.name", Entry(settings, "credentials"), "profile");
+  options.Choice("aws.trust.all.certificates", {"false"}, "false");
+  if (provider == "PROFILE") {
+    Put(Entry(settings, "credentials"), "profile", TextSetting("default"));
+    options.Copy("aws.credentials.profile.name", Entry(settings, "credentials"), "profile");
+  }
   if (provider != "BASIC" && options.Find("aws.credentials.basic.accesskeyid") == nullptr) return;
   CopyRequired(options, "aws.credentials.basic.accesskeyid", Entry(settings, "credentials"), "access_key_id");
   CopyRequired(options, "aws.credentials.basic.secretkey", Entry(settings, "credentials"), "secret_access_key");
@@ -222,12 +243,26 @@ std::string ReadFormatOptions(const ServiceTable& target, const std::string& pre
   if (format.ends_with("json")) {
     options.Choice(own + "timestamp-format.standard", {"SQL", "ISO-8601"}, "SQL");
     options.Choice(own + "fail-on-missing-field", {"false"}, "false");
+    // Weir has one parser, and writes no decimal with an exponent.
+    for (const char* key : {"decode.json-parser.enabled", "encode.decimal-as-plain-number"}) options.IsOn(own + key);
   }
   if (format == "csv") options.Copy(own + "field-delimiter", settings, "delimiter");
   if (format == "csv" && !target.is_sink) options.Copy(own + "null-literal", settings, "null_values");
-  if (format.ends_with("-confluent")) ReadRegistryOptions(options, own, settings);
-  if (format == "avro") options.Get(own + "schema");
-  if (name == "avro") options.Copy(own + "schema", settings, "avro_schema");
+  if (format.ends_with("-confluent")) {
+    ReadRegistryOptions(options, own, settings);
+    options.Copy(RegistryKey(options, own, "subject"), Entry(settings, "schema_registry"), "subject");
+  }
+  if (format == "avro") options.Choice(own + "encoding", {"binary"}, "binary");
+  if (format == "avro" && options.Find(own + "schema") == nullptr) {
+    throw TextError(options.Get(prefix + "format").offset,
+                    fmt::format("unlike Flink, Weir does not make Avro's schema of the columns; add '{}schema', with "
+                                "a file or the schema itself",
+                                own));
+  }
+  if (name == "avro") options.Copy(RegistryKey(options, own, "schema"), settings, "avro_schema");
+  if (format == "protobuf")
+    options.Forbid(own + "message-class-name",
+                   fmt::format("Weir cannot load Java's classes; give '{0}file' and '{0}message'", own));
   if (format == "protobuf") options.Get(own + "file");
   if (name == "protobuf") options.Copy(own + "file", settings, "proto_file");
   if (name == "protobuf") options.Copy(own + "message", settings, "proto_message");
@@ -240,7 +275,12 @@ void ReadKeyFormatOptions(const ServiceTable& target) {
   Put(target.settings, "key_format",
       options.At(format.substr(0, format.find('-')), options.Get("key.format").offset, "key.format"));
   options.Find("key." + format + ".ignore-parse-errors");
-  if (format == "avro-confluent") ReadRegistryOptions(options, "key.avro-confluent.", target.settings);
+  if (format == "avro-confluent") {
+    ReadRegistryOptions(options, "key.avro-confluent.", target.settings);
+    const std::string subject = RegistryKey(options, "key.avro-confluent.", "subject");
+    if (options.Find(subject) != nullptr && target.is_sink)
+      options.Choice(subject, {options.Get("topic").text + "-key"}, "");
+  }
   if (options.Choice("value.fields-include", {"ALL", "EXCEPT_KEY"}, "ALL") != "ALL")
     Put(target.settings, "key_in_value", TextSetting("false"));
 }

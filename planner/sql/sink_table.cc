@@ -2,6 +2,7 @@
 
 #include "operators/rank/rank.h"
 #include "planner/sql/ordering.h"
+#include "planner/sql/partition_commit.h"
 #include "planner/sql/service_tables.h"
 #include "planner/sql/tables.h"
 #include "runtime/base/text.h"
@@ -38,7 +39,9 @@ void ReadFileOptions(OptionReader& options, const TableDefinition& table, Settin
   if (const Word* size = options.Find("sink.rolling-policy.file-size"))
     Put(Entry(settings, "roll"), "size", options.At(size->text, size->offset));
   if (const Word* age = options.Find("sink.rolling-policy.rollover-interval"))
-    Put(Entry(settings, "roll"), "every", options.At(WithUnit(age->text), age->offset));
+    Put(Entry(settings, "roll"), "every", options.DurationAt(*age));
+  options.Choice("partition.default-name", {"__HIVE_DEFAULT_PARTITION__"}, "__HIVE_DEFAULT_PARTITION__");
+  ReadPartitionCommit(options, table, settings);
   for (const Word& column : table.partitions) {
     Put(Entry(settings, "partition_by"), column.text,
         options.At("`" + ReplaceAll(column.text, "`", "``") + "`", column.offset));
@@ -124,7 +127,7 @@ std::size_t WriteTable(GraphWriter& writer, const TableDefinition& table, Relati
     if (connector == "filesystem") ReadFileOptions(options, table, settings);
     options.Finish({"sink.parallelism", "sink.shuffle-by-partition", "sink.rolling-policy.", "auto-compaction",
                     "compaction.", "json.encode.decimal-as-plain-number", "print-identifier", "standard-error"},
-                   {"source.", "scan.", "lookup.", "watch", "rate"});
+                   {"source.", "scan.", "lookup.", "watch", "rate", "json.decode."});
   }
 
   Fold(writer, rows, table);

@@ -38,7 +38,7 @@ class SourceTable {
       connector == "filesystem" ? ReadFileOptions()
       : connector == "datagen"  ? ReadDatagenOptions()
                                 : ReadNexmarkOptions();
-      options_.Finish({"scan.parallelism", "scan.watermark.", "lookup.", "source.report-statistics"},
+      options_.Finish({"scan.parallelism", "scan.watermark.", "lookup.", "source.report-statistics", "json.decode."},
                       {"sink.", "partition.", "auto-compaction", "compaction.", "json.encode.", "csv.include-header",
                        "parquet.compression"});
     }
@@ -59,14 +59,15 @@ class SourceTable {
     for (const Word& partition : table_.partitions) text += "/" + partition.text + "=*";
     Put(settings_, "path", options_.At(table_.partitions.empty() ? text : text + "/*", path.offset, "path"));
     partitions_in_path_ = format == "json" || format == "parquet";
+    if (const Word* name = options_.Find("partition.default-name")) null_partition_ = name->text;
     ReadAwsOptions(options_, settings_);
     debezium_ = format == "debezium-json";
     has_payload_ = debezium_ && options_.IsOn("debezium-json.schema-include");
     Put(settings_, "format", TextSetting(debezium_ ? "json" : format));
     if (options_.IsOn(format + ".ignore-parse-errors")) Put(settings_, "on_malformed", TextSetting("skip"));
-    if (const Word* every = options_.Find("source.monitor-interval")) {
+    if (options_.Find("source.monitor-interval") != nullptr) {
       Put(settings_, "watch", TextSetting("new_files"));
-      if (text.starts_with("s3")) Put(settings_, "discover_every", options_.At(WithUnit(every->text), every->offset));
+      if (text.starts_with("s3")) options_.CopyDuration("source.monitor-interval", settings_, "discover_every");
     }
     options_.Copy("watch", settings_, "watch");
     options_.Copy("rate", settings_, "rate");
@@ -121,7 +122,7 @@ class SourceTable {
       Put(field, "keys", TextSetting("1000000000000000"));
     } else if (const Word* past =
                    column.type.kind() == TypeKind::kTimestamp ? options_.Find(prefix + "max-past") : nullptr) {
-      Put(Entry(settings_, "delays"), "up_to", options_.At(WithUnit(past->text), past->offset));
+      Put(Entry(settings_, "delays"), "up_to", options_.DurationAt(*past));
     }
     options_.Copy(prefix + "min", field, "min");
     options_.Copy(prefix + "max", field, "max");
@@ -205,8 +206,8 @@ class SourceTable {
     Setting& time = Entry(settings_, "time");
     Put(time, "column", options_.At(time_name, name.offset));
     Put(time, "out_of_orderness", TextSetting(FormatDuration(delay)));
-    if (idle_after != nullptr && options_.At(WithUnit(idle_after->text), idle_after->offset).AsDuration() > 0)
-      Put(time, "idle_after", options_.At(WithUnit(idle_after->text), idle_after->offset));
+    if (idle_after != nullptr && options_.DurationAt(*idle_after).AsDuration() > 0)
+      Put(time, "idle_after", options_.DurationAt(*idle_after));
   }
 
   void OpenEnvelopes(Relation& relation) {
@@ -247,8 +248,9 @@ class SourceTable {
       value = BindFunction(
           "regexp_extract",
           {value, Bound::OfText(".*(?:^|/)\\Q" + column.name.text + "\\E=([^/]*)/"), Bound::OfNumber(1)}, offset);
-      value = BindFunction(
-          "nullif", {BindFunction("url_decode", {value}, offset), Bound::OfText("__HIVE_DEFAULT_PARTITION__")}, offset);
+      value = BindFunction("url_decode", {value}, offset);
+      for (const std::string& name : Words{"__HIVE_DEFAULT_PARTITION__", null_partition_})
+        value = BindFunction("nullif", {value, Bound::OfText(name)}, offset);
     }
     return {.value = Convert(std::move(value), column.type, offset)};
   }
@@ -276,6 +278,7 @@ class SourceTable {
   Setting settings_{.shape = Setting::Shape::kMap};
   Schema stored_;
   std::map<std::string, std::int64_t> text_lengths_;
+  std::string null_partition_ = "__DEFAULT_PARTITION__";
   bool partitions_in_path_ = false;
   bool debezium_ = false;
   bool is_service_ = false;

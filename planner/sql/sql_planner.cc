@@ -123,12 +123,11 @@ class ScriptPlanner {
 
   Setting ReadJobOptions(OptionReader& given) {
     Setting settings{.shape = Setting::Shape::kMap};
-    const auto duration = [&](const Word& value) { return given.At(WithUnit(value.text), value.offset); };
     given.Find("pipeline.name");
     given.Copy("parallelism.default", settings, "parallelism");
     for (const std::string key : {"interval", "timeout"}) {
       if (const Word* value = given.Find("execution.checkpointing." + key))
-        Put(Entry(settings, "checkpoint"), key, duration(*value));
+        Put(Entry(settings, "checkpoint"), key, given.DurationAt(*value));
     }
     for (const auto& [key, name] : {std::pair("execution.checkpointing.dir", "dir"),
                                     {"state.checkpoints.dir", "dir"},
@@ -140,7 +139,7 @@ class ScriptPlanner {
     options_.batch =
         given.Choice("execution.runtime-mode", {"streaming", "batch"}, "streaming") == "batch" || options_.batch;
     if (const Word* span = given.Find("table.exec.state.ttl"); span != nullptr && !options_.batch)
-      writer_.SetTimeToLive(duration(*span).AsDuration());
+      writer_.SetTimeToLive(given.DurationAt(*span).AsDuration());
     if (const Word* span = given.Find("table.exec.source.idle-timeout")) idle_after_ = *span;
     given.Find("table.local-time-zone");
     for (const char* key : {"execution.savepoint.path", "execution.state-recovery.path"}) {

@@ -52,6 +52,19 @@ void OptionReader::Copy(const std::string& key, Setting& map, const std::string&
   if (const Word* value = Find(key)) Put(map, name, At(value->text, value->offset, key));
 }
 
+void OptionReader::CopyDuration(const std::string& key, Setting& map, const std::string& name) {
+  if (const Word* span = Find(key)) Put(map, name, DurationAt(*span, key));
+}
+
+void OptionReader::Forbid(const std::string& key, const std::string& cause) {
+  if (const auto found = options_.find(key); found != options_.end())
+    throw TextError(found->second.key.offset, fmt::format("{} is not supported: {}", Quote(key), cause));
+}
+
+Setting OptionReader::DurationAt(const Word& value, const std::string& label) const {
+  return At(std::ranges::all_of(value.text, IsDigit) ? value.text + "ms" : value.text, value.offset, label);
+}
+
 Setting OptionReader::At(const std::string& text, std::size_t offset, const std::string& label) const {
   Setting setting = TextSetting(text);
   setting.path = label;
@@ -70,10 +83,6 @@ void OptionReader::Finish(const Words& tuning, const Words& for_other_use) {
       throw TextError(option.key.offset, fmt::format("unknown or unsupported option {}{}", Quote(key), suggestion));
     writer_.Warn(option.key.offset, fmt::format("{} only tunes Flink, and is ignored", Quote(key)));
   }
-}
-
-std::string WithUnit(const std::string& duration) {
-  return std::ranges::all_of(duration, IsDigit) ? duration + "ms" : duration;
 }
 
 }  // namespace weir::sql

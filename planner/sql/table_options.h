@@ -25,8 +25,15 @@ class OptionReader {
   /// Puts the option, if it is there, into `map` as `name`.
   void Copy(const std::string& key, Setting& map, const std::string& name);
 
+  /// The same for a duration, where Flink reads a bare number as milliseconds.
+  void CopyDuration(const std::string& key, Setting& map, const std::string& name);
+
+  /// Refuses the option, if it is there.
+  void Forbid(const std::string& key, const std::string& cause);
+
   /// A text whose errors point at `offset`, and that they call `label`.
   Setting At(const std::string& text, std::size_t offset, const std::string& label = "") const;
+  Setting DurationAt(const Word& value, const std::string& label = "") const;
 
   /// Refuses all that nothing has asked for. One that starts with any of `tuning` only gets a warning, and one of
   /// `for_other_use` belongs to the table's other direction.
@@ -38,8 +45,5 @@ class OptionReader {
   std::set<std::string> known_;
   std::size_t offset_;
 };
-
-/// Flink reads a bare number as milliseconds.
-std::string WithUnit(const std::string& duration);
 
 }  // namespace weir::sql

@@ -4,19 +4,36 @@
 
 #include "operators/connectors/file/sink_folder.h"
 #include "operators/connectors/file/staged_output.h"
+#include "operators/connectors/file/success_files.h"
 #include "runtime/base/text.h"
 #include "runtime/task/plan_view.h"
 
 namespace weir {
 namespace {
 
+// A checkpoint's transactions, by what they say.
+struct StagedEntries {
+  explicit StagedEntries(const Staged& staged) {
+    for (const std::string& transaction : staged.transactions) {
+      auto entry = Unpack<proto::StagedFile>(transaction);
+      (entry.has_reached_micros() ? tasks : files).push_back(std::move(entry));
+    }
+  }
+
+  std::vector<proto::StagedFile> files;
+  std::vector<proto::StagedFile> tasks;
+};
+
 // Publishes by renaming, which is atomic, and which a second try finds done.
 class FileCommitter final : public Committer {
  public:
   FileCommitter(proto::Sink sink, const proto::FileSink& settings, SinkRun run)
-      : sink_(std::move(sink)), path_(settings.path()), folder_(settings, run.job), run_(std::move(run)) {
-    run_.storage = StorageOf(settings, run_.storage);
-  }
+      : sink_(std::move(sink)),
+        path_(settings.path()),
+        folder_(settings, run.job),
+        run_(std::move(run)),
+        storage_(StorageOf(settings, run_.storage)),
+        success_name_(settings.has_success_file() ? settings.success_file().name() : SuccessFiles::kUsualName) {}
 
   std::string Target() const override { return path_; }
 
@@ -54,6 +71,8 @@ class FileCommitter final : public Committer {
 
   void Discard() override {
     const bool own = IsOfThisJob(ReadMarker());
+    // The marks go first, so that none stands for a partition that has lost rows.
+    if (own) RemoveMarks(path_);
     RemoveParts(path_, own);
     if (own) storage().Remove(folder_.Staging());
     if (storage().Exists(path_)) storage().SyncFolder(path_);
@@ -63,10 +82,15 @@ class FileCommitter final : public Committer {
     if (staged.transactions.empty()) return;
     if (!IsClaimed())
       Throw(Fault::kPermanent, "{} was removed, or taken by another job, while this one wrote to it", path_);
+    const StagedEntries entries(staged);
+    success_files_.Await(entries.files);
     std::set<std::string> folders;
-    for (const std::string& transaction : staged.transactions) {
-      const auto file = Unpack<proto::StagedFile>(transaction);
-      if (file.has_open_size()) continue;
+    std::vector<proto::StagedFile> open;
+    for (const proto::StagedFile& file : entries.files) {
+      if (file.has_open_size()) {
+        open.push_back(file);
+        continue;
+      }
       if (!storage().Exists(StagedPath(file)))
         Throw(Fault::kPermanent, "{} was removed before it could be published", StagedPath(file));
       Publish(staged.checkpoint.id(), StagedPath(file), file, folders);
@@ -74,16 +98,22 @@ class FileCommitter final : public Committer {
         storage().Remove(PiecePath(StagedPath(file), piece));
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
+    success_files_.MarkPassed(entries.tasks, open);
   }
 
   void Recover(const Staged& staged) override {
     if (!IsClaimed()) return;
+    const StagedEntries entries(staged);
+    const std::vector<std::string> staging = storage().List(folder_.Staging());
     std::set<std::string> folders;
-    for (const std::string& transaction : staged.transactions) {
-      const auto file = Unpack<proto::StagedFile>(transaction);
+    std::vector<proto::StagedFile> unpublished;
+    for (const proto::StagedFile& file : entries.files) {
       // One that is no longer staged was published, though perhaps not yet durably. Its reader may have removed it.
       if (storage().Exists(folder_.Path(file.path()))) folders.insert(FolderOf(folder_.Path(file.path())));
-      if (!IsStaged(file)) continue;
+      if (IsStaged(file, staging)) unpublished.push_back(file);
+    }
+    success_files_.Await(unpublished);
+    for (const proto::StagedFile& file : unpublished) {
       std::string whole = StagedPath(file);
       if (file.has_open_size()) {
         // A copy, as a worker that was only paused may still write to the original.
@@ -93,16 +123,16 @@ class FileCommitter final : public Committer {
       Publish(staged.checkpoint.id(), whole, file, folders);
     }
     for (const std::string& folder : folders) storage().SyncFolder(folder);
+    success_files_.MarkPassed(entries.tasks, {});
     storage().Remove(folder_.Staging());
   }
 
  private:
-  Storage& storage() const { return *run_.storage; }
+  Storage& storage() const { return *storage_; }
   std::string StagedPath(const proto::StagedFile& file) const { return folder_.Staging() + "/" + file.staged_name(); }
 
-  bool IsStaged(const proto::StagedFile& file) const {
-    if (!file.has_open_size() || file.pieces() == 0) return storage().Exists(StagedPath(file));
-    const std::vector<std::string> names = storage().List(folder_.Staging());
+  static bool IsStaged(const proto::StagedFile& file, const std::vector<std::string>& names) {
+    if (!file.has_open_size() || file.pieces() == 0) return std::ranges::binary_search(names, file.staged_name());
     for (std::uint32_t piece = 0; piece < file.pieces(); ++piece) {
       if (!std::ranges::binary_search(names, PiecePath(file.staged_name(), piece))) return false;
     }
@@ -123,6 +153,14 @@ class FileCommitter final : public Committer {
     return std::ranges::any_of(storage().List(folder), [&](const std::string& name) {
       return name.starts_with("part-") || IsTable(name) || (IsPartition(name) && HasOutputIn(folder + "/" + name));
     });
+  }
+
+  void RemoveMarks(const std::string& folder) {
+    for (const std::string& name : storage().List(folder)) {
+      const std::string path = fmt::format("{}/{}", folder, name);
+      if (name == success_name_ || name == SuccessFiles::kWaitingList) storage().Remove(path);
+      if (IsPartition(name)) RemoveMarks(path);
+    }
   }
 
   void RemoveParts(const std::string& folder, bool with_table) {
@@ -147,6 +185,9 @@ class FileCommitter final : public Committer {
   std::string path_;
   SinkFolder folder_;
   SinkRun run_;
+  std::shared_ptr<Storage> storage_;
+  std::string success_name_;
+  SuccessFiles success_files_{folder_, success_name_, storage_};
   std::uint64_t marked_ = 0;
 };
 

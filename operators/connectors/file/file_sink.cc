@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "operators/connectors/file/file_writer.h"
+#include "operators/connectors/file/partition_times.h"
 #include "operators/connectors/file/sink_folder.h"
 #include "operators/formats/format_settings.h"
 #include "operators/formats/parquet/parquet.h"
@@ -54,7 +55,8 @@ void CheckLocalFolder(const Setting& node, const std::string& path) {
 
 NodeDraft PlanFileSink(const NodeRequest& request) {
   const Setting& node = request.node;
-  node.AllowOnly(SinkKeys() + WriteFormatKeys() + AwsKeys() + Words{"path", "compression", "partition_by", "roll"});
+  node.AllowOnly(SinkKeys() + WriteFormatKeys() + AwsKeys() +
+                 Words{"path", "compression", "partition_by", "roll", "success_file"});
   proto::Sink sink = ReadSinkSettings(request, true);
   const Setting& path = node.Get("path");
   FileSink files;
@@ -74,13 +76,16 @@ NodeDraft PlanFileSink(const NodeRequest& request) {
                         : compression == "zstd"   ? FileSink::ZSTD
                         : compression == "snappy" ? FileSink::SNAPPY
                                                   : FileSink::NONE);
-  for (const char* key : {"partition_by", "roll"}) {
+  for (const char* key : {"partition_by", "roll", "success_file"}) {
     if (sink.mode() == proto::Sink::COMPLETE) node.Forbid(key, "complete mode writes one file; remove this key");
   }
   if (!sink.exactly_once())
     node.Forbid("roll", "at_least_once publishes rows at once, so no file stays open; remove one of the two");
   if (const Setting* partitions = node.Find("partition_by")) ReadPartitions(*partitions, request.input, files);
   if (const Setting* roll = node.Find("roll")) ReadRoll(*roll, files);
+  ReadSuccessFile(request, files);
+  if (files.has_success_file() && !sink.exactly_once())
+    node.Forbid("success_file", "at_least_once can repeat rows after a partition is marked; remove one of the two");
   sink.set_connector(files.SerializeAsString());
 
   std::string action = fmt::format("write {} to {}", NameOf(files.format().kind()), path.text);
@@ -88,6 +93,7 @@ NodeDraft PlanFileSink(const NodeRequest& request) {
   if (files.roll_micros() > 0)
     action += fmt::format(", rolling at {} bytes or after {}", WithCommas(files.roll_bytes()),
                           FormatDuration(files.roll_micros()));
+  if (files.has_success_file()) action += ", marking what is complete with " + files.success_file().name();
   NodeDraft draft = PlanSink(request, sink, action);
   draft.path = files.path();
   return draft;

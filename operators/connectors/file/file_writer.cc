@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "operators/connectors/file/partition_times.h"
 #include "operators/connectors/file/sink_folder.h"
 #include "operators/connectors/file/staged_output.h"
 #include "operators/formats/compression.h"
@@ -34,9 +35,11 @@ class FileWriter final : public SinkOperator {
   }
 
   void Snapshot(const Barrier& barrier, const std::shared_ptr<proto::NodeState>& state) override {
+    const Micros reached = Reached();
     for (auto next = open_.begin(); next != open_.end();) {
       const auto file = next++;
-      const bool rolls_on = !barrier.last && !barrier.savepoint &&
+      const bool is_due = file->second.names.has_due_micros() && file->second.names.due_micros() <= reached;
+      const bool rolls_on = !barrier.last && !barrier.savepoint && !is_due &&
                             context().Now() - file->second.opened < Duration(settings_.roll_micros());
       rolls_on ? ListOpen(file->second, state) : Close(file);
     }
@@ -44,6 +47,11 @@ class FileWriter final : public SinkOperator {
       for (const auto& file : closed) state->add_transactions(file->SerializeAsString());
       if (state->transactions_size() > 0) storage->SyncFolder(staging);
     });
+    if (!settings_.has_success_file()) return;
+    proto::StagedFile progress;
+    progress.set_reached_micros(reached);
+    progress.set_idle(context().progress().idle && !settings_.success_file().by_clock());
+    Queue([state, progress] { state->add_transactions(progress.SerializeAsString()); });
   }
 
  private:
@@ -58,12 +66,32 @@ class FileWriter final : public SinkOperator {
   };
   using OpenFiles = std::map<std::string, OpenFile>;  // By partition.
 
+  // The time that a partition's own is compared with.
+  Micros Reached() const {
+    const Micros watermark = context().progress().watermark;
+    return settings_.success_file().by_clock() && watermark != kEndOfTime ? context().WallClock() : watermark;
+  }
+
+  // If the partition has no time, it rejects the rows.
+  std::optional<Micros> DueOf(const std::string& partition, const Batch& batch, Rows rows) {
+    if (const auto place = open_.find(partition); place != open_.end()) return place->second.names.due_micros();
+    std::string cause;
+    const std::optional<Micros> due = partition_times_.DueOf(batch, rows[0], context().WallClock(), cause);
+    RowErrors errors;
+    for (const std::uint32_t row : due ? Rows() : rows) errors.push_back({row, cause});
+    context().Reject(context().InputSchema(), batch, errors);
+    return due;
+  }
+
   std::size_t Write(const Batch& batch) override {
     std::size_t written = 0;
     for (const auto& [partition, rows] : RowsByPartition(batch)) {
+      std::optional<Micros> due;
+      if (settings_.has_success_file() && !(due = DueOf(partition, batch, rows))) continue;
       for (std::size_t next = 0; next < rows.size();) {
         const auto place = FileFor(partition);
         OpenFile& file = place->second;
+        if (due) file.names.set_due_micros(*due);
         next += AppendRows(file, batch, Rows(rows).subspan(next));
         if (file.unwritten.size() >= kWriteBytes) Flush(file);
         if (IsFull(file)) Close(place);
@@ -212,6 +240,7 @@ class FileWriter final : public SinkOperator {
                                    : settings_.compression() == proto::FileSink::ZSTD ? Compression::kZstd
                                                                                       : Compression::kNone;
   Projection partition_values_{settings_.partition_values()};
+  PartitionTimes partition_times_{settings_.success_file()};
   OpenFiles open_;
   std::vector<std::shared_ptr<proto::StagedFile>> closed_;
   std::uint64_t files_made_ = 0;
