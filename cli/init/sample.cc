@@ -8,8 +8,10 @@
 #include "operators/connectors/file/source_file.h"
 #include "operators/formats/csv_scanner.h"
 #include "operators/formats/format_settings.h"
+#include "operators/formats/parquet/parquet.h"
 #include "operators/formats/record_builder.h"
 #include "operators/formats/text_stream.h"
+#include "runtime/data/value_printer.h"
 
 namespace weir {
 namespace {
@@ -22,10 +24,21 @@ constexpr std::size_t kMaxFields = 1000;
 constexpr std::size_t kMaxDepth = 8;
 constexpr std::size_t kRecordsToFindShape = 200;
 
-std::string ReadStart(const std::string& path, const std::string& encoding) {
+std::unique_ptr<SourceFile> OpenFile(const std::string& path) {
   proto::FileSplit split;
   split.set_path(path);
-  PeekableStream text(OpenText(SourceFile::Open(split, {})->Bytes(), path, encoding, false));
+  return SourceFile::Open(split, {});
+}
+
+// A column with no name, or with another's, cannot be asked for.
+void DropAmbiguous(std::vector<SampledField>& fields) {
+  std::map<std::string, int> uses;
+  for (const SampledField& field : fields) ++uses[field.name];
+  std::erase_if(fields, [&](const SampledField& field) { return field.name.empty() || uses[field.name] > 1; });
+}
+
+std::string ReadStart(const std::string& path, const std::string& encoding) {
+  PeekableStream text(OpenText(OpenFile(path)->Bytes(), path, encoding, false));
   return std::string(text.Peek(kSampleBytes));
 }
 
@@ -106,16 +119,58 @@ void SampleCsv(std::string_view text, Sample& sample) {
       ++sample.fields[i].present;
     }
   }
-  // A column with no name, or with another's, cannot be asked for.
-  std::map<std::string, int> uses;
-  for (const SampledField& field : sample.fields) ++uses[field.name];
-  std::erase_if(sample.fields, [&](const SampledField& field) { return field.name.empty() || uses[field.name] > 1; });
+  DropAmbiguous(sample.fields);
+}
+
+// Only the values that can be a key or a time are kept.
+SampledField SampleColumn(const std::string& name, const Column& column) {
+  const Type& type = column.type();
+  if (type == TypeKind::kNull) return {.name = name};
+  SampledField field{
+      .name = name, .shape = type.kind() == TypeKind::kRow ? Shape::kObject : Shape::kPlain, .type = type};
+  for (std::size_t i = 0; field.shape == Shape::kObject && i < type.children().size(); ++i)
+    field.children.push_back(SampleColumn(type.children()[i].name, column.child(i)));
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    if (column.IsNull(row)) continue;
+    if (type == TypeKind::kString || (type == TypeKind::kTimestamp && IsValidTimestamp(column.Get<Micros>(row))))
+      AppendText(field.values.emplace_back(), column, row);
+  }
+  return field;
+}
+
+Sample SampleParquet(const std::string& path, const SourceFile& file) {
+  Sample sample{.format = proto::Format::PARQUET};
+  const auto read = [&](std::uint64_t offset, std::size_t size) { return file.BytesAt(offset, size); };
+  for (const ParquetColumn& column : ReadParquetStart(path, file.Size(), read)) {
+    sample.rows = column.values->size();
+    sample.fields.push_back(SampleColumn(column.name, *column.values));
+  }
+  DropAmbiguous(sample.fields);
+  if (sample.fields.empty()) Throw(Fault::kInvalid, "{} has no rows to learn from", path);
+  return sample;
+}
+
+// CSV can start with the same letters, but does not end with them too.
+bool IsParquet(const std::string& path, const SourceFile& file) {
+  constexpr std::string_view kMagic = "PAR1";
+  return file.BytesAt(0, kMagic.size()) == kMagic &&
+         (FormatOfName(path) == proto::Format::PARQUET ||
+          file.BytesAt(file.Size() - kMagic.size(), kMagic.size()) == kMagic);
 }
 
 }  // namespace
 
 Sample SampleFile(const std::string& path) {
   if (!FileFacts::Of(path)) Throw(Fault::kInvalid, "{} is not a file", path);
+  if (const auto file = OpenFile(path); IsParquet(path, *file)) {
+    try {
+      return SampleParquet(path, *file);
+    } catch (const Error& error) {
+      throw Error(Fault::kInvalid, error.what());
+    }
+  }
+  if (FormatOfName(path) == proto::Format::PARQUET)
+    Throw(Fault::kInvalid, "{} is named as Parquet, and does not start as Parquet does", path);
   Sample sample;
   std::string text = ReadStart(path, "");
   sample.other_encoding = !IsUtf8(text.size() < kSampleBytes ? text : text.substr(0, text.rfind('\n')));
@@ -123,7 +178,7 @@ Sample SampleFile(const std::string& path) {
   sample.whole = text.size() < kSampleBytes;
   if (!sample.whole) text.resize(text.rfind('\n') + 1);
   if (text.find('\0') != std::string::npos || !IsUtf8(text))
-    Throw(Fault::kInvalid, "{} is not text; Weir reads JSON Lines and CSV", path);
+    Throw(Fault::kInvalid, "{} is not text; Weir reads JSON Lines, CSV and Parquet", path);
   const std::string_view start = Trim(text).substr(0, 1);
   sample.format = start == "{" ? proto::Format::JSON
                                : FormatOfName(path).value_or(start == "[" ? proto::Format::JSON : proto::Format::CSV);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "operators/formats/format.pb.h"
 #include "runtime/config/setting.h"
+#include "runtime/data/type.h"
 
 namespace weir {
 
@@ -23,6 +25,8 @@ struct SampledField {
   std::size_t present = 0;
   /// An object's fields, or one for an array's elements.
   std::vector<SampledField> children;
+  /// Set where the file says it.
+  std::optional<Type> type;
 };
 
 struct Sample {
@@ -35,7 +39,7 @@ struct Sample {
   std::vector<SampledField> fields;
 };
 
-/// Reads up to 8 MiB of a file. Throws an invalid-input error if it is neither JSON Lines nor CSV with a header.
+/// Reads the start of a file. Throws an invalid-input error unless it is JSON Lines, CSV with a header, or Parquet.
 Sample SampleFile(const std::string& path);
 
 }  // namespace weir

@@ -105,6 +105,9 @@ Type GuessPart(const SampledField& field, std::set<std::string>& null_values) {
 }  // namespace
 
 TypeGuess GuessType(const SampledField& field, std::set<std::string>& null_values) {
+  if (field.type)
+    return {.type = *field.type,
+            .times = *field.type == TypeKind::kTimestamp ? ParseTimes(field.values, "") : std::vector<Micros>()};
   if (field.shape == Shape::kArray) return {Type::Array(GuessPart(field.children[0], null_values))};
   if (field.shape == Shape::kObject && !field.children.empty()) {
     Schema fields;

@@ -152,6 +152,20 @@ std::function<Records()> ParquetReader::Next() {
   };
 }
 
+std::vector<ParquetColumn> ReadParquetStart(const std::string& name, std::uint64_t size, ParquetModule::ReadAt read) {
+  const auto input = Naming(name, [&] { return Parquet().Open(size, std::move(read)); });
+  const std::vector<std::string> names = input->ColumnNames();
+  const Selection all = RowRange(0, names.size());
+  HeldArrow<ArrowSchema> schema;
+  HeldArrow<ArrowArray> rows;
+  Naming(name, [&] { return input->Start({all.begin(), all.end()}, 0); });
+  if (!Naming(name, [&] { return input->Next(schema, rows); })) return {};
+  std::vector<ParquetColumn> columns;
+  for (const std::uint32_t i : all)
+    columns.push_back({RepairUtf8(names[i]), Share(ImportColumn(*schema.children[i], *rows.children[i]))});
+  return columns;
+}
+
 ParquetWriter::ParquetWriter(Schema schema, bool changelog, const std::string& codec, ParquetModule::Append append)
     : changelog_(changelog) {
   if (changelog) schema.insert(schema.begin(), {std::string(kKindColumn), TypeKind::kString});

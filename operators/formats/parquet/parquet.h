@@ -29,6 +29,14 @@ class ParquetReader {
   std::int64_t first_wanted_;
 };
 
+struct ParquetColumn {
+  std::string name;
+  ColumnPtr values;
+};
+
+/// A file's columns, with up to 4,096 rows from its start. None if it has no row. Blocks.
+std::vector<ParquetColumn> ReadParquetStart(const std::string& name, std::uint64_t size, ParquetModule::ReadAt read);
+
 /// Writes one file. Calls block.
 class ParquetWriter {
  public:
