@@ -73,6 +73,9 @@ void ChaosJob::Study(const PlannedJob& job) {
     const auto stream_of = [&](JobGraph::Port port) {
       return job.graph.nodes[port.node].draft.outputs[port.output].stream;
     };
+    if (node.role == NodeKind::Role::kSource && !node.draft.outputs[0].stream.bounded)
+      Throw(Fault::kInvalid, "the source {} has no end, so two runs cannot be compared; try the job on a file",
+            node.name);
     if (node.draft.outputs[0].stream.revises) revising_.insert(node.name);
     for (const JobGraph::Port port : node.inputs) {
       if (stream_of(port).revises || after_revising_.contains(job.graph.nodes[port.node].name))
