@@ -73,6 +73,67 @@ def test_a_mistake_is_named_with_its_place(weir, source, sink, cause):
     assert error.startswith("job.yaml:") and cause in error
 
 
+SQL_KAFKA = "'connector' = 'kafka', 'properties.bootstrap.servers' = 'b', 'topic' = 't'"
+SQL_KINESIS = "'stream' = 's', 'aws.region' = 'r', 'format' = 'json'"
+SQL_JDBC = "'connector' = 'jdbc', 'url' = 'jdbc:postgresql://h/d', 'table-name' = 't'"
+SQL_CHANGES = """'connector' = 'postgres-cdc', 'hostname' = 'h', 'database-name' = 'd', 'table-name' = 't',
+                 'slot.name' = 's'"""
+SQL_SEARCH = "'connector' = 'opensearch', 'hosts' = 'http://h', 'index' = 'i'"
+
+
+def check_table(weir, options, use, **expected):
+    key = ", PRIMARY KEY (id) NOT ENFORCED" if "postgres-cdc" in options else ""
+    statement = "SELECT * FROM t" if use == "read" else "INSERT INTO t VALUES (1)"
+    weir.write("job.sql", f"CREATE TABLE t (id INT{key}) WITH ({options}); {statement}")
+    return weir("check", "job.sql", **expected)
+
+
+@pytest.mark.parametrize("use, options", [
+    ("read", f"'connector' = 'kinesis-legacy', {SQL_KINESIS}, 'scan.stream.recordpublisher' = 'EFO'"),
+    ("read", f"'connector' = 'kinesis', {SQL_KINESIS}, 'source.reader.type' = 'EFO', 'source.efo.consumer.name' = 'c'"),
+    ("write", f"'connector' = 'kinesis', {SQL_KINESIS}, 'sink.partitioner' = 'random', 'sink.fail-on-error' = 'true'"),
+    ("read", SQL_JDBC + ", 'filter.handling.policy' = 'never'"),
+    ("read", SQL_CHANGES + ", 'debezium.snapshot.mode' = 'never', 'chunk-meta.group.size' = '9'"),
+    ("write", SQL_SEARCH + ", 'failure-handler' = 'retry-rejected', 'sink.bulk-flush.interval' = '1s'"),
+])
+def test_an_option_that_only_tunes_flink_gets_a_warning(weir, use, options):
+    assert "only tunes Flink" in check_table(weir, options, use).stderr
+
+
+@pytest.mark.parametrize("use, options, cause", [
+    ("read", SQL_JDBC + ", 'scan.partition.lower-bound' = '1'", "it leaves out rows"),
+    ("read", SQL_CHANGES + ", 'scan.read-changelog-as-append-only.enabled' = 'true'", "is not supported"),
+    ("read", f"'connector' = 'kinesis', {SQL_KINESIS}, 'source.init.timestamp.format' = 'yyyy'", "ISO 8601"),
+    ("read", SQL_KAFKA + ", 'format' = 'avro'", "add 'avro.schema'"),
+    ("read", SQL_KAFKA + ", 'format' = 'protobuf', 'protobuf.message-class-name' = 'A'", "give 'protobuf.file'"),
+    ("read", SQL_KAFKA + """, 'format' = 'avro-confluent', 'avro-confluent.url' = 'http://a', 'key.fields' = 'id',
+                            'key.format' = 'avro-confluent', 'key.avro-confluent.url' = 'http://b'""", "same registry"),
+    ("write", SQL_SEARCH + ", 'document-id.key-delimiter' = '$'", "is not supported"),
+])
+def test_an_option_of_flinks_that_would_change_the_rows_is_refused(weir, use, options, cause):
+    assert cause in check_table(weir, options, use, expect=2).stderr
+
+
+def test_flinks_partition_of_nulls_is_read_as_null(weir):
+    for name in ["__DEFAULT_PARTITION__", "__HIVE_DEFAULT_PARTITION__", "a"]:
+        weir.write(f"in/k={name}/part", '{"id": 1}')
+    assert weir.json("sql", "--execute", """
+        SET 'execution.runtime-mode' = 'batch';
+        CREATE TABLE t (id INT, k STRING) PARTITIONED BY (k)
+        WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json');
+        SELECT count(*) AS n, count(k) AS named FROM t""") == {"rows": [{"n": 3, "named": 1}]}
+
+
+@pytest.mark.parametrize("command, source, cause", [
+    ("chaos", 'connector: dynamodb_streams, stream: s, endpoint: "http://127.0.0.1:1"', "the source src has no end"),
+    ("chaos", 'connector: postgres, url: "postgresql://127.0.0.1:1/d", table: t, slot: s', "would take the slot"),
+    ("profile", 'connector: postgres, url: "postgresql://127.0.0.1:1/d", table: t, slot: s', "would take the slot"),
+])
+def test_a_trial_refuses_a_source_that_it_cannot_try(weir, command, source, cause):
+    timed = job(source + ", primary_key: id, time: {column: v}").replace("v: string", "v: timestamp")
+    assert cause in weir(command, weir.write("job.yaml", timed), expect=2).stderr
+
+
 def test_a_secret_stands_only_in_a_tables_options(weir):
     weir.write("job.sql", "SELECT '${env:HOME}'")
     assert "job.sql:1:8" in weir("check", "job.sql", expect=2).stderr

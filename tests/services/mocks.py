@@ -1,5 +1,6 @@
 """Servers of our own, for what no real one here has or can be made to do."""
 
+import base64
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -81,3 +82,24 @@ class Registry:
         if parts[0] == "subjects":
             return self.subjects[parts[1]] if parts[1:] else list(self.subjects)
         return self.schemas[int(parts[2]) - 1] if int(parts[2]) <= len(self.schemas) else (404, {"error_code": 40403})
+
+
+class OldStream:
+    """One shard of Kinesis, whose records arrived in 2020."""
+
+    def __init__(self, rows):
+        self.retention_hours = 10**6
+        self.records = [{"SequenceNumber": str(10**60 + n), "ApproximateArrivalTimestamp": 1600000000 + n,
+                         "PartitionKey": "k", "Data": base64.b64encode(json.dumps(row).encode()).decode()}
+                        for n, row in enumerate(rows)]
+
+    def __call__(self, request):
+        asked = request.json()
+        last = int(asked.get("StartingSequenceNumber", 10**60 - 1)) - 10**60
+        return {
+            "DescribeStreamSummary": {"StreamDescriptionSummary": {"RetentionPeriodHours": self.retention_hours}},
+            "ListShards": {"Shards": [{"ShardId": "a"}]},
+            "GetShardIterator": {"ShardIterator": str(last + 1)},
+            "GetRecords": {"Records": self.records[int(asked.get("ShardIterator", 0)):],
+                           "NextShardIterator": str(len(self.records))},
+        }[request.headers["x-amz-target"].split(".")[1]]

@@ -87,21 +87,28 @@ class Kafka(Server):
     def prepare(self):
         self.brokers = f"127.0.0.1:{self.port}"
         self.secure_brokers = f"127.0.0.1:{free_port()}"
+        self.mutual_brokers = f"127.0.0.1:{free_port()}"
         controller = f"127.0.0.1:{free_port()}"
         self.ca = self.folder / "cert.pem"
         self.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", self.ca,
                  "-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
+        self.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-passout", f"pass:{PASSWORD}", "-keyout",
+                 "client-key.pem", "-out", "client.pem", "-subj", "/CN=ann")
         (self.folder / "store.pem").write_text((self.folder / "key.pem").read_text() + self.ca.read_text())
+        secure = f"SASL_SSL://{self.secure_brokers},SSL://{self.mutual_brokers}"
         login = "org.apache.kafka.common.security."
         (self.folder / "settings").write_text(f"""
             process.roles=broker,controller
             node.id=1
             controller.quorum.voters=1@{controller}
             controller.listener.names=CONTROLLER
-            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
-            listeners=PLAINTEXT://{self.brokers},SASL_SSL://{self.secure_brokers},CONTROLLER://{controller}
+            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+            listeners=PLAINTEXT://{self.brokers},CONTROLLER://{controller},{secure}
             ssl.keystore.type=PEM
             ssl.keystore.location=store.pem
+            listener.name.ssl.ssl.client.auth=required
+            listener.name.ssl.ssl.truststore.type=PEM
+            listener.name.ssl.ssl.truststore.location=client.pem
             sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
             listener.name.sasl_ssl.plain.sasl.jaas.config={login}plain.PlainLoginModule required user_ann="{PASSWORD}";
             listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={login}scram.ScramLoginModule required;

@@ -4,9 +4,10 @@ import base64
 import json
 import time
 
+import pytest
 from harness import canonical, eventually, lines_of
-from mocks import is_signed
-from servers import new_name
+from mocks import OldStream, is_signed
+from servers import ACCESS_KEY, free_port, new_name
 from trials import COUNTS, EVENTS, await_progress, counts, events, refusal
 
 
@@ -151,6 +152,18 @@ def test_children_are_read_after_their_parents_through_throttling_and_a_rescale(
     assert weir.table("out") == counts(3000) and not stream.began_early
 
 
+def test_a_position_that_retention_has_passed_fails_the_job(weir, serve):
+    server = serve(stream := OldStream(events(100)))
+    weir.write("job.yaml", reading(f'connector: kinesis, stream: s, endpoint: "{server.url}", rate: 10'))
+    weir.start_cluster(1)
+    weir("submit", "job.yaml")
+    weir.await_count("src", "read", 1)
+    weir("stop", "job")
+    stream.retention_hours = 24
+    weir("submit", "job.yaml")
+    assert "longer ago than the stream keeps its records" in weir("wait", "job", expect=1).stderr
+
+
 def test_only_the_records_that_failed_are_sent_again(weir, serve):
     taken = []
 
@@ -169,13 +182,29 @@ def test_only_the_records_that_failed_are_sent_again(weir, serve):
     assert canonical(taken) == canonical(events(1200))
 
 
-def test_firehose_delivers_lines(weir, moto):
+def aws_options(moto, monkeypatch):
+    """They must do without the environment."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    return f"""'aws.region' = 'us-east-1', 'aws.endpoint' = '{moto.url}', 'aws.credentials.provider' = 'BASIC',
+               'aws.credentials.basic.accesskeyid' = '{ACCESS_KEY}',
+               'aws.credentials.basic.secretkey' = '${{env:AWS_SECRET_ACCESS_KEY}}'"""
+
+
+@pytest.mark.parametrize("language", ["yaml", "sql"])
+def test_firehose_delivers_lines(weir, moto, monkeypatch, language):
     name, s3 = new_name(), moto.client("s3")
     s3.create_bucket(Bucket=name)
     moto.client("firehose").create_delivery_stream(DeliveryStreamName=name, ExtendedS3DestinationConfiguration={
         "RoleARN": "arn:aws:iam::123456789012:role/r", "BucketARN": f"arn:aws:s3:::{name}"})
     weir.write("in.jsonl", lines_of(events(700)))
-    weir.run(writing(f"connector: firehose, stream: {name}"))
+    job = writing(f"connector: firehose, stream: {name}") if language == "yaml" else f"""
+        CREATE TABLE src (id BIGINT, k STRING, ts TIMESTAMP(3))
+        WITH ('connector' = 'filesystem', 'path' = 'in.jsonl', 'format' = 'json');
+        CREATE TABLE result WITH ('connector' = 'firehose', 'delivery-stream' = '{name}', 'format' = 'json',
+                                  'sink.batch.max-size' = '100', {aws_options(moto, monkeypatch)})
+        AS SELECT * FROM src"""
+    weir("run", weir.write("job." + language, job))
     text = b"".join(
         s3.get_object(Bucket=name, Key=each["Key"])["Body"].read()
         for each in s3.list_objects_v2(Bucket=name)["Contents"]
@@ -183,7 +212,8 @@ def test_firehose_delivers_lines(weir, moto):
     assert canonical(map(json.loads, text.splitlines())) == canonical(events(700))
 
 
-def test_a_dynamodb_stream_is_a_changelog(weir, moto):
+@pytest.mark.parametrize("language", ["yaml", "sql"])
+def test_a_dynamodb_stream_is_a_changelog(weir, moto, monkeypatch, language):
     name, tables = new_name(), moto.client("dynamodb")
     tables.create_table(
         TableName=name,
@@ -196,14 +226,15 @@ def test_a_dynamodb_stream_is_a_changelog(weir, moto):
         tables.put_item(
             TableName=name, Item={"id": {"N": str(id)}, "m": {"M": {"l": {"L": [{"N": n}, {"NULL": True}]}}}}
         )
-    weir.write(
-        "job.yaml",
-        reading(
-            f"connector: dynamodb_streams, stream: {name}, primary_key: id", '{id: int, m: "row<l array<bigint>>"}'
-        ),
-    )
+    source = f"connector: dynamodb_streams, stream: {name}, primary_key: id"
+    job = reading(source, '{id: int, m: "row<l array<bigint>>"}') if language == "yaml" else f"""
+        SET 'execution.checkpointing.interval' = '50ms';
+        CREATE TABLE src (id INT, m ROW<l ARRAY<BIGINT>>, PRIMARY KEY (id) NOT ENFORCED)
+        WITH ('connector' = 'dynamodb-streams', 'stream' = '{name}', {aws_options(moto, monkeypatch)});
+        CREATE TABLE result WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json')
+        AS SELECT * FROM src"""
     weir.start_cluster(1)
-    weir("submit", "job.yaml")
+    weir("submit", weir.write("job." + language, job))
     weir.await_count("src", "read", 3)
     weir("cluster", "kill-worker")
     tables.delete_item(TableName=name, Key={"id": {"N": "2"}})

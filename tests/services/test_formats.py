@@ -1,5 +1,6 @@
 """Avro and Protobuf, against Python's libraries. The schema registry is a mock."""
 
+import base64
 import io
 import json
 from datetime import date, datetime, timezone
@@ -8,6 +9,7 @@ from decimal import Decimal
 import fastavro
 from harness import lines_of
 from mocks import Registry
+from servers import PASSWORD
 
 SCHEMA = """{b: boolean, l: bigint, d: double, m: "decimal(20,2)", s: string, y: bytes, day: date, ts: timestamp,
              a: "array<row<x int>>", p: "map<string,string>"}"""
@@ -97,6 +99,28 @@ def test_avro_with_a_schema_of_the_job(weir, kafka):
         '"z" is no symbol of its Avro enum',
     ]
     assert read(weir, kafka, topic, "format: avro, avro_schema: outer.avsc") == [AS_JSON]
+
+
+def test_avro_under_flinks_options(weir, kafka, serve):
+    server, plain, framed_topic = serve(registry := Registry()), kafka.topic(), kafka.topic()
+    kafka.send(plain, [{"value": to_avro(INNER, {"x": 7})}])
+    options = f"'connector' = 'kafka', 'properties.bootstrap.servers' = '{kafka.brokers}'"
+    weir("run", weir.write("job.sql", f"""
+        CREATE TABLE src (x INT) WITH ({options}, 'topic' = '{plain}', 'scan.bounded.mode' = 'latest-offset',
+          'format' = 'avro', 'avro.schema' = '{json.dumps(INNER)}', 'avro.encoding' = 'binary');
+        CREATE TABLE result (x INT) WITH ({options}, 'topic' = '{framed_topic}', 'key.fields' = 'x',
+          'key.format' = 'avro-confluent', 'key.avro-confluent.url' = '{server.url}',
+          'key.avro-confluent.subject' = '{framed_topic}-key', 'value.format' = 'avro-confluent',
+          'value.avro-confluent.schema-registry.url' = '{server.url}', 'value.avro-confluent.subject' = 'own',
+          'value.avro-confluent.schema' = '{json.dumps(INNER)}',
+          'value.avro-confluent.basic-auth.credentials-source' = 'USER_INFO',
+          'value.avro-confluent.basic-auth.user-info' = 'ann:${{env:PASSWORD}}');
+        INSERT INTO result SELECT * FROM src"""))
+    assert set(registry.subjects) == {framed_topic + "-key", "own"}
+    assert [message.value() for message in kafka.messages(framed_topic)] == [
+        framed(registry.schemas.index(registry.subjects["own"]) + 1, to_avro(INNER, {"x": 7}))]
+    assert {base64.b64decode(request.headers["authorization"].split()[1]).decode()
+            for request in server.requests} == {"ann:" + PASSWORD}
 
 
 PROTO = """syntax = "proto3"; package shop; import "google/protobuf/timestamp.proto";

@@ -96,17 +96,41 @@ def test_offsets_are_reported_to_the_group_and_a_run_can_start_there(weir, kafka
     assert Consumer(kafka.settings(group_id=group)).committed([TopicPartition(topic, 0)], 30)[0].offset == 10
 
 
+@pytest.mark.parametrize("command", [["chaos", "--kills", 1, "--pauses", 0], ["profile"]])
+def test_a_trial_reads_the_topic_and_writes_to_no_service(weir, kafka, postgres, command):
+    source, sink, group = kafka.topic(retention_ms=-1), kafka.topic(), new_name()
+    table = postgres.table("k text, window_start text, window_end text, n int")
+    kafka.send(source, ({"value": event, "timestamp": 1000} for event in events(500)))
+    weir.write("job.yaml", f"""
+        sources:
+          src: {{connector: kafka, brokers: "{kafka.brokers}", topic: {source}, group: {group}, schema: {EVENTS},
+                time: {{column: ts}}, {"stop: latest" if command[0] == "profile" else ""}}}
+        operators:
+          counts: {{from: src, window: {COUNTS}}}
+        sinks:
+          topic: {{from: counts, connector: kafka, brokers: "{kafka.brokers}", topic: {sink}}}
+          table: {{from: counts, connector: postgres, url: "{postgres.url}", user: ann, password: "${{env:PASSWORD}}",
+                  table: {table}, delivery: at_least_once}}""")
+    report = weir.json(command[0], "job.yaml", *command[1:])
+    if command[0] == "chaos":
+        assert report["verdict"] == "same" and report["sinks"]["topic"]["rows"] == len(counts(500))
+    else:
+        assert report["sources"]["src"]["rows"] == 500
+    assert kafka.messages(sink) == postgres(f"SELECT * FROM {table}") == []
+    assert Consumer(kafka.settings(group_id=group)).committed([TopicPartition(source, 0)], 30)[0].offset < 0
+
+
 def test_aborted_rows_are_not_read_and_a_marker_at_the_end_is_passed(weir, kafka):
     topic = kafka.topic()
     producer = Producer(kafka.settings(transactional_id=new_name()))
     producer.init_transactions(60)
     for i in range(4):
         producer.begin_transaction()
-        producer.produce(topic, json.dumps({"id": i}))
+        producer.produce(topic, json.dumps({"id": i}), str(i))
         producer.flush()
         producer.abort_transaction() if i % 2 else producer.commit_transaction()
     eventually(lambda: len(kafka.messages(topic)) == 2)
-    weir.run(reading(kafka, topic))
+    assert weir.run(reading(kafka, topic, "stop: latest, upsert: true, primary_key: id"))["ledger"]["src"]["read"] == 2
     assert ids(weir) == [0, 2]
 
 
@@ -213,6 +237,20 @@ def secured(kafka, mechanism, password="${env:PASSWORD}", tls=None):
 def test_tls_and_sasl(weir, kafka):
     weir.run(secured(kafka, "plain"))
     assert ids(weir) == [1]
+
+
+def test_a_client_certificate_logs_in(weir, kafka):
+    kafka.send(topic := kafka.topic(), [{"id": 1}])
+
+    def job(**tls):
+        more = f"stop: latest, tls: {json.dumps({'ca': str(kafka.ca)} | tls)}"
+        return reading(kafka, topic, more).replace(kafka.brokers, kafka.mutual_brokers)
+
+    pair = {"cert": f"{kafka.folder}/client.pem", "key": f"{kafka.folder}/client-key.pem"}
+    weir.run(job(**pair, key_password="${env:PASSWORD}"))
+    assert ids(weir) == [1]
+    assert "ssl.key.location" in refusal(weir, job(**pair, key_password="${env:PATH}"))
+    assert "certificate" in refusal(weir, job())
 
 
 def test_scram_works_with_a_newer_librdkafka_and_an_older_one_is_blamed(weir, kafka, monkeypatch):

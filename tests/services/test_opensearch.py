@@ -57,6 +57,14 @@ def test_items_that_are_turned_away_are_sent_again_and_requests_are_signed(weir,
     assert sorted(taken) == list(range(100))
 
 
+def test_flinks_path_prefix_goes_before_the_index(weir, serve):
+    server = serve(lambda request: "")
+    weir("check", "--connect", weir.write("job.sql", f"""
+        CREATE TABLE result WITH ('connector' = 'opensearch', 'hosts' = '{server.url}', 'index' = 'i',
+                                  'connection.path-prefix' = '/v1') AS SELECT 1 AS n"""))
+    assert [request.path for request in server.requests] == ["/v1/i"]
+
+
 def test_a_wrong_password_is_found_before_the_job_starts(weir, serve):
     weir.write("in.jsonl", "")
     url = serve(lambda request: (401, "")).url

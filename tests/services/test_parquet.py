@@ -1,3 +1,4 @@
+import json
 from datetime import date, datetime, timezone
 from decimal import Decimal
 
@@ -51,6 +52,29 @@ def test_what_they_write_reads_equal_in_weir(weir, writer):
     )
     weir.run(job("in.parquet"))
     assert weir.rows("out") == AS_JSON * 3000
+
+
+def test_init_takes_the_files_types_and_finds_its_time_and_key(weir):
+    weir.write("in.jsonl", lines_of(AS_JSON))
+    weir.run(job("in.jsonl", sink="format: parquet"))
+    weir("init", weir.files("out")[0], "--output", "types.yaml")
+    assert [json.loads(line) for line in weir("run", "types.yaml").stdout.splitlines()] == AS_JSON
+    times = [datetime(2026, 1, 1, 0, 0, second) for second in [0, 2, 1, 3]]
+    pq.write_table(pa.table({"code": ["1", "2", "1", "1"], "a b": [{"at: x": time} for time in times],
+                             "nothing": pa.nulls(4)}), weir.folder / "unnamed")
+    made = weir.json("init", "unnamed")["job"]
+    for part in ["format: parquet", "code: string", "out_of_orderness: 1s", "key: [code]", "nothing: string"]:
+        assert part in made
+    assert weir.json("run", "unnamed.yaml")["ledger"]["counts"]["out"] == 4
+    assert weir.json("sql", "--execute", "SELECT code FROM 'unnamed' WHERE code > '1'") == {"rows": [{"code": "2"}]}
+
+
+def test_init_names_a_file_that_it_cannot_learn_from(weir):
+    pq.write_table(pa.table({"n": pa.array([], pa.int32())}), path := weir.folder / "empty.parquet")
+    weir.write("cut.parquet", path.read_bytes()[:-9])
+    weir.write("text.parquet", "n\n1\n")
+    for name, cause in {"empty": "has no rows", "cut": "cannot be read as Parquet", "text": "is named as"}.items():
+        assert f"{name}.parquet {cause}" in weir("init", name + ".parquet", expect=2).stderr
 
 
 def test_only_the_columns_that_are_used_are_read(weir):

@@ -1,12 +1,17 @@
+import json
+import os
+import signal
 import threading
+import time
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from pathlib import Path
 
 import psycopg
 import pytest
 from harness import canonical, eventually, lines_of
 from servers import free_port, new_name
-from trials import COUNTS, EVENTS, await_progress, counts, disturb, events, kill_process, refusal
+from trials import COUNTS, EVENTS, await_progress, counts, disturb, events, kill_process, refusal, resume_without_input
 
 COLUMNS = """b boolean, i int, l bigint, d float8, m numeric(12,2), s text, y bytea, day date, ts timestamptz,
              a text[], j jsonb"""
@@ -135,6 +140,66 @@ def test_a_refused_row_that_nothing_reads_fails_the_job_until_something_does(wei
     assert len(weir.rows("bad")) == 1 and postgres(f"SELECT count(*) FROM {table}") == [(2,)]
 
 
+def start_with_a_refused_row(weir, postgres):
+    """Returns once the sink has a row that the table will refuse, and the job has no checkpoint."""
+    table = postgres.table("id bigint CHECK (id <> 1), k text, ts timestamp")
+    weir.write("in.jsonl", lines_of(events(3)))
+    job = writing(postgres, table, source="watch: true").replace("50ms", "1h")
+    weir.write("job.yaml", job)
+    weir.start_cluster(2)
+    weir("submit", "job.yaml")
+    eventually(lambda: weir.status().get("live", {}).get("out", {}).get("in") == 3)
+    return job
+
+
+@pytest.mark.parametrize("how", [[], ["--drain"], ["--savepoint", "saved"]])
+def test_rows_refused_in_the_last_checkpoint_of_a_stop_go_to_errors(weir, postgres, how):
+    start_with_a_refused_row(weir, postgres)
+    weir("stop", "job", *how)
+    assert weir.status()["state"] == "STOPPED"
+    assert weir.status()["ledger"]["out"] == {"in": 3, "written": 2, "errors": 1}
+    assert len(weir.rows("bad")) == 1
+
+
+def test_a_drain_that_passes_on_refused_rows_reads_no_more(weir, postgres):
+    table = postgres.table("k text, window_start text, window_end text, n int CHECK (n < 0)")
+    weir.write("in.jsonl", lines_of(events(30000)))
+    weir.write("job.yaml", f"""
+        sources:
+          src: {{connector: file, path: in.jsonl, schema: {EVENTS}, time: {{column: ts}}, rate: 200}}
+        operators:
+          counts: {{from: src, window: {COUNTS}}}
+        sinks:
+          out: {{from: counts, {reach(postgres, table)}}}
+          bad: {{from: out.errors, connector: file, path: bad}}""")
+    weir.start_cluster(2)
+    weir("submit", "job.yaml")
+    eventually(lambda: weir.status().get("live", {}).get("src", {}).get("read"))
+    weir("stop", "job", "--drain")
+    refused = canonical(json.loads(row["row"]) for row in weir.rows("bad"))
+    assert refused == counts(weir.status()["ledger"]["src"]["read"])
+    assert "was drained" in weir("submit", "job.yaml", expect=2).stderr
+
+
+@pytest.mark.parametrize("changes", [{"out": "renamed"}, {"from: src,": "from: src, delivery: at_least_once,"}])
+def test_an_upgrade_of_the_sink_loses_no_refused_row(weir, postgres, changes):
+    (old, new), = changes.items()
+    weir.write("job.yaml", start_with_a_refused_row(weir, postgres).replace(old, new))
+    weir("upgrade", "job", "job.yaml")
+    assert len(weir.rows("bad")) == 1
+
+
+def test_a_job_does_not_resume_without_the_sink_whose_refused_rows_wait(weir, postgres):
+    table = postgres.table("id bigint CHECK (id <> 1), k text, ts timestamp")
+    weir.write("in.jsonl", lines_of(events(3)))
+    job = writing(postgres, table)
+    weir.run(job[:job.index("bad:")], expect=1)
+    renamed = weir.write("job.yaml", job.replace("out", "renamed"))
+    assert "out.errors has yet to get 1 row" in weir("run", renamed, expect=1).stderr
+    weir("run", weir.write("job.yaml", job))
+    assert len(weir.rows("bad")) == 1
+
+
 def test_a_large_output_is_written_ahead_in_bounded_checkpoints(weir, postgres):
     table = postgres.table("id bigint, k text, ts timestamp")
     weir.write("in.jsonl", lines_of({"id": i, "k": "x" * 5000} for i in range(20000)))
@@ -169,6 +234,12 @@ def test_a_table_is_read_once_through_a_kill(weir, postgres, key):
     weir("cluster", "kill-worker")
     weir("wait", "job")
     assert sorted(row["id"] for row in weir.rows("out")) == list(range(1, 10001))
+
+
+def test_a_table_that_has_been_read_may_be_dropped(weir, postgres):
+    table = postgres.table("id int")
+    postgres(f"INSERT INTO {table} VALUES (1)")
+    resume_without_input(weir, f"{reach(postgres, table)}", lambda: postgres(f"DROP TABLE {table}"))
 
 
 def test_sql_lookup_join(weir, postgres):
@@ -246,6 +317,47 @@ def test_change_capture_follows_a_busy_table_through_kills_of_all(weir, postgres
                                 slot, log_end))
     weir("stop", "job")
     assert weir.table("out") == canonical(row for row, in postgres(f"SELECT to_json(t) FROM {table} t"))
+
+
+def worker_connected_from(weir, port):
+    sockets = {f"socket:[{fields[9]}]" for fields in map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+               if fields[1].endswith(f":{port:04X}")}
+    return next(pid for pid in weir.processes().values()
+                if any(os.path.realpath(link).split("/")[-1] in sockets for link in Path(f"/proc/{pid}/fd").iterdir()))
+
+
+@pytest.mark.parametrize("how", ["replaced", "paused"])
+def test_a_reader_that_outlives_its_attempt_leaves_the_slot_alone(weir, postgres, how):
+    """An open transaction holds the first reader as it makes the slot, until its successor has ended that."""
+    table, slot = postgres.table("id int PRIMARY KEY"), new_name()
+
+    def holder():
+        return postgres("""SELECT pid, client_port FROM pg_replication_slots JOIN pg_stat_activity ON pid = active_pid
+                           WHERE slot_name = %s""", slot)
+
+    (blocker := postgres.connect()).execute(f"BEGIN; INSERT INTO {table} VALUES (1)")
+    weir.write("job.yaml", reading(postgres, table, "{id: int}", f"slot: {slot}, primary_key: id"))
+    weir.start_cluster(2)
+    weir("submit", "job.yaml")
+    first = eventually(holder)
+    worker = worker_connected_from(weir, first[0][1])
+    if how == "paused":
+        os.kill(worker, signal.SIGSTOP)
+    else:
+        weir("cancel", "job")
+        weir("submit", "job.yaml", "--fresh")
+    try:
+        eventually(lambda: holder() not in [first, []])
+        blocker.execute("COMMIT")
+        weir.await_count("src", "read", 1)
+        second = eventually(holder)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    time.sleep(1)  # A reader tries again well within this.
+    postgres(f"INSERT INTO {table} VALUES (2)")
+    assert holder() == second
+    weir.await_count("src", "read", 2)
+    assert weir.table("out") == canonical([{"id": 1}, {"id": 2}])
 
 
 def test_change_capture_in_sql_reads_every_type_and_names_what_it_cannot(weir, postgres):

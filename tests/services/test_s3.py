@@ -8,7 +8,7 @@ import pyarrow.dataset
 import pytest
 from harness import canonical, eventually, lines_of
 from servers import ACCESS_KEY, SECRET_KEY, free_port, new_name
-from trials import COUNTS, EVENTS, await_progress, counts, disturb, events, iso, refusal
+from trials import COUNTS, EVENTS, await_progress, counts, disturb, events, iso, refusal, resume_without_input
 
 
 def copying(source, sink, more=""):
@@ -119,6 +119,28 @@ def test_a_large_file_goes_up_in_parts_and_comes_back(weir, s3):
     assert "earlier run" in weir("run", weir.write("job.yaml", copying("out", f"s3://lake/{home}")), expect=2).stderr
 
 
+def test_sql_writes_marked_partitions_of_parquet_and_reads_them(weir, s3, monkeypatch):
+    home = new_name()
+    monkeypatch.delenv("AWS_ENDPOINT_URL_S3")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    weir.write("in.jsonl", lines_of(events(2)))
+    tables = f"""
+        CREATE TABLE src (id BIGINT, k STRING)
+        WITH ('connector' = 'filesystem', 'path' = 'in.jsonl', 'format' = 'json');
+        CREATE TABLE lake (id BIGINT, k STRING) PARTITIONED BY (k) WITH (
+          'connector' = 'filesystem', 'path' = 's3a://lake/{home}', 'format' = 'parquet', 'aws.endpoint' = '{s3.url}',
+          'aws.credentials.basic.accesskeyid' = '{ACCESS_KEY}', 'parquet.compression' = 'ZSTD',
+          'aws.credentials.basic.secretkey' = '${{env:AWS_SECRET_ACCESS_KEY}}',
+          'sink.partition-commit.policy.kind' = 'success-file');"""
+    weir("run", weir.write("job.sql", tables + "INSERT INTO lake SELECT * FROM src"))
+    assert [key for key in s3.keys(home) if "/_" in key and "/_run" not in key] == [
+        f"{home}/k=k0/_SUCCESS", f"{home}/k=k7/_SUCCESS"]
+    weir("run", weir.write("back.sql", tables + """
+        CREATE TABLE result WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json')
+        AS SELECT * FROM lake"""))
+    assert weir.table("out") == canonical([{"id": 0, "k": "k0"}, {"id": 1, "k": "k7"}])
+
+
 def test_new_objects_are_found(weir, s3):
     home = new_name()
     weir.write("job.yaml", copying(f"s3://lake/{home}", "out", "watch: true, discover_every: 100ms"))
@@ -127,6 +149,12 @@ def test_new_objects_are_found(weir, s3):
     for i in range(2):
         put(s3, f"{home}/{i}", json.dumps({"id": i}))
         eventually(lambda: len(weir.rows("out")) == i + 1)
+
+
+def test_objects_that_have_been_read_may_be_removed(weir, s3):
+    put(s3, (key := new_name() + ".json"), '{"id": 1}')
+    resume_without_input(weir, f'connector: file, path: "s3://lake/{key}"',
+                         lambda: s3.s3.delete_object(Bucket="lake", Key=key))
 
 
 @pytest.mark.parametrize("source", ["profile", "container", "web identity", "job"])

@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from harness import canonical, eventually
+from servers import new_name
 
 EVENTS = "{id: bigint, k: string, ts: timestamp}"
 COUNTS = "{key: [k], tumbling: 10s, aggregate: {n: count(*)}}"
@@ -50,3 +51,36 @@ def refusal(weir, job, name="job.yaml"):
     error = weir("check", name, "--connect", expect=2).stderr
     assert len(error.splitlines()) == 1
     return error
+
+
+def resume_without_input(weir, source, remove):
+    """`source` has one row, which is removed once it is read. Another source keeps the job going."""
+    weir.write("more.jsonl", "")
+    weir.write("job.yaml", f"""
+        checkpoint: {{interval: 50ms}}
+        sources:
+          src: {{schema: {{id: int}}, {source}}}
+          more: {{connector: file, path: more.jsonl, watch: true, schema: {{id: int}}}}
+        sinks:
+          out: {{from: src, connector: file, path: out}}
+          rest: {{from: more, connector: blackhole}}""")
+    weir.start_cluster(1)
+    weir("submit", "job.yaml")
+    weir.await_count("src", "read", 1)
+
+    def has_ended():
+        weir("savepoint", "job", probe := new_name())
+        return any(split["ended"] for node in weir.json("state", "inspect", probe)["nodes"]
+                   for split in node.get("splits", []))
+
+    eventually(has_ended)
+    remove()
+    weir("upgrade", "job", "job.yaml")
+    weir("stop", "job", "--savepoint", "saved")
+    for start in [["--from-savepoint", "saved"], []]:
+        weir("submit", "job.yaml", *start)
+        weir.append("more.jsonl", '{"id": 2}\n')
+        await_progress(weir, "more")
+        weir("stop", "job")
+    assert weir.rows("out") == [{"id": 1}]
+    assert "src: " in weir("submit", "job.yaml", "--fresh", expect=2).stderr
