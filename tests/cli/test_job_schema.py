@@ -88,7 +88,7 @@ SAMPLES = [
 LIBRARY = "library: empty.so"
 SAMPLES_WITH_CODE = [
     (("functions",), job(more=f"functions: {{f: {{{LIBRARY}}}}}")),
-    (SOURCE, job(source=f"connector: custom, {LIBRARY}")),
+    (SOURCE, job(source=f"connector: custom, {LIBRARY}, time: ingestion")),
     (OPERATOR, job(operator=f"process: {{{LIBRARY}, connect: {{from: s}}}}")),
     (SINK, job(sink=f"connector: custom, {LIBRARY}")),
 ]
