@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from ._errors import Error, InvalidJob
 from ._types import STRING, Type, row_of
-from ._values import write_rows
+from ._values import write_column, write_rows
 from ._wire import Reader, Writer
 
 _PLAIN: dict[str, Any] = {
     "boolean": pa.bool_(), "int": pa.int32(), "bigint": pa.int64(), "double": pa.float64(), "string": pa.string(),
-    "bytes": pa.binary(), "date": pa.date32(), "timestamp": pa.timestamp("us", "UTC"), "interval": pa.duration("us")}
+    "bytes": pa.binary(), "date": pa.date32(), "timestamp": pa.timestamp("us", "UTC"), "interval": pa.duration("us"),
+    "null": pa.null()}
 _KINDS = {
     "bool": "boolean", "date32": "date", "date64": "date", "timestamp": "timestamp",
     **dict.fromkeys(["int8", "int16", "int32", "uint8", "uint16"], "int"),
@@ -82,6 +83,8 @@ def _read_array(reader: Reader, kind: Type, count: int) -> Any:
             buffers.append(pa.py_buffer(reader.buffer()))
     else:
         buffers.append(pa.py_buffer(reader.buffer()))
+    if kind.kind == "null":
+        return pa.nulls(count)
     if kind.kind == "boolean":
         return pa.Array.from_buffers(pa.uint8(), count, buffers).cast(pa.bool_())
     return pa.Array.from_buffers(arrow_type(kind), count, buffers, children=children)
@@ -89,10 +92,14 @@ def _read_array(reader: Reader, kind: Type, count: int) -> Any:
 
 def to_array(values: Any, kind: Type, name: str) -> Any:
     """Takes whatever pyarrow makes an array of, and converts it where nothing is lost."""
+    if isinstance(values, list):
+        # By the rules for rows. Besides, pyarrow would import pandas for this, which takes half a second.
+        write_column(writer := Writer(), kind, values, name)
+        return _read_array(Reader(writer.frame), kind, len(values))
     wanted = arrow_type(kind)
     try:
         if not isinstance(values, (pa.Array, pa.ChunkedArray)):
-            values = pa.array(values, wanted if isinstance(values, list) and kind.kind not in _PLAIN else None)
+            values = pa.array(values)
         if isinstance(values, pa.ChunkedArray):
             values = values.combine_chunks()
         if pa.types.is_dictionary(values.type):
@@ -112,7 +119,7 @@ def to_batch(data: Any, schema: Type) -> pa.RecordBatch:
     """Takes a batch, a table, a DataFrame or a dict of arrays, and picks the columns by name."""
     if not isinstance(data, Mapping):
         try:
-            table = data if isinstance(data, pa.RecordBatch) else to_table(data)
+            table = data if isinstance(data, (pa.RecordBatch, pa.Table)) else to_table(data)
         except (TypeError, ValueError):
             raise Error(f"expected a batch, a table or a dict of arrays, and got a {type(data).__name__}") from None
         data = dict(zip(table.schema.names, table.columns))
@@ -141,6 +148,8 @@ def write_array(writer: Writer, kind: Type, *parts: Any) -> None:
     # The copy starts at offset 0, and has only the children's values that it uses.
     values = pa.concat_arrays(parts)
     count = len(values)
+    if kind.kind == "null":
+        return write_column(writer, kind, [None] * count, "")
     writer.buffer(values.buffers()[0][:(count + 7) // 8] if values.null_count else b"")
     if kind.kind == "row":
         for child, field in zip(kind.children, values.flatten()):

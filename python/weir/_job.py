@@ -81,8 +81,7 @@ class Job:
         """The result of a query whose tables are the given streams, as in `job.sql("SELECT * FROM t", t=orders)`."""
         if not tables or not all(isinstance(stream, Stream) for stream in tables.values()):
             raise InvalidJob('give each table of the query as a stream, as in job.sql("SELECT * FROM t", t=orders)')
-        ports = {table: (stream if len(stream._ports_in(self)) == 1 else stream._copy())._ports[0]
-                 for table, stream in tables.items()}
+        ports = {table: stream._one_port_in(self) for table, stream in tables.items()}
         node = Node(OPERATORS, "-".join(["sql", *sorted(tables)]), name, {"sql": Query(query, ports)},
                     list(ports.values()), has_state=True)
         return Stream(self, [Port(node)])

@@ -138,7 +138,8 @@ class LocalRun(JobHandle):
 
     def _last_status(self) -> Status:
         exit_status = self._process.returncode if self._process else 1
-        return answer_of(self._output, exit_status, self._last_words, self._plan.locate)
+        status = answer_of(self._output, exit_status, self._last_words, self._plan.locate)
+        return status | {"warnings": list(map(self._plan.locate, status["warnings"]))}
 
     def _supervise(self) -> None:
         """The thread that starts the process counts as its parent, and so must last as long."""

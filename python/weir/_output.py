@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._errors import Error
-from ._types import Type
+from ._types import BIGINT, Type
 from ._values import write_rows
 from ._wire import Writer
 
@@ -49,7 +49,7 @@ class Output:
 def pick_origins(steps: Sequence[int], indices: Any) -> list[int]:
     """The steps of a batch's rows at `indices`, which may be a list, or an array of Arrow's or NumPy's."""
     from ._arrow import to_array
-    picked = to_array(indices, Type("bigint"), "of origins").to_pylist()
+    picked = to_array(indices, BIGINT, "of origins").to_pylist()
     if picked and (None in picked or min(picked) < 0 or max(picked) >= len(steps)):
         raise Error(f"an origin is the index of a row that the function was given, from 0 to {len(steps) - 1}")
     return [steps[index] for index in picked]

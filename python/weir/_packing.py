@@ -2,6 +2,7 @@
 
 import io
 import linecache
+import marshal
 import pickle
 import types
 from typing import Any
@@ -23,11 +24,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.files: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.CodeType):
+            self.files.add(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)  # Cloudpickle would leave out the file's name.
         reduced = super().reducer_override(value)
         by_value = reduced is not NotImplemented
-        if isinstance(value, types.FunctionType) and by_value:
-            self.files.add(value.__code__.co_filename)
-        elif isinstance(value, type) and value.__module__.partition(".")[0] not in ("builtins", "weir"):
+        if isinstance(value, type) and value.__module__.partition(".")[0] not in ("builtins", "weir"):
             if by_value or value.__qualname__ not in self.classes:
                 self.classes[value.__qualname__] = value
             if by_value and "<locals>" not in value.__qualname__:

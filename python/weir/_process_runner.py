@@ -16,7 +16,7 @@ from ._output import Output
 from ._runners import Start
 from ._state import states_of
 from ._times import AFTER_INPUT, BEFORE_INPUT, NEVER, to_datetime
-from ._types import BYTES
+from ._types import BIGINT, BYTES
 from ._values import read_column, read_rows, read_tuples, write_column
 from ._wire import BROADCAST, CONNECTED, INPUT, KEY, Reader, Writer
 
@@ -130,7 +130,9 @@ class ProcessRunner:
         for step, key in zip(range(len(turns)), steps.keys or repeat(-1)):
             by_key.setdefault(key, []).append(step)
         if len(by_key) > 1 and len(batch):
-            batch = batch.take([steps.rows[step] for own in by_key.values() for step in own if turns[step] == INPUT])
+            from ._arrow import to_array
+            order = [steps.rows[step] for own in by_key.values() for step in own if turns[step] == INPUT]
+            batch = batch.take(to_array(order, BIGINT, "order"))
         done = 0
         for key, own in by_key.items():
             for run in self._runs(key, own, turns, limits):

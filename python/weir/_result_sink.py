@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ._functions import TwoPhaseSink
+from ._types import STRING
 
 CHANGE = "_op"
 STAGED, COMMITTED = ".staged", ".arrow"
@@ -24,8 +25,10 @@ class ResultSink(TwoPhaseSink):
 
     def write(self, transaction: str, rows: Any, changes: list[str]) -> None:
         import pyarrow as pa  # The coordinator only renames, and is spared this.
+
+        from ._arrow import to_array
         if self._revises:
-            rows = pa.RecordBatch.from_arrays([pa.array(changes, pa.string()), *rows.columns],
+            rows = pa.RecordBatch.from_arrays([to_array(changes, STRING, CHANGE), *rows.columns],
                                               [CHANGE, *rows.schema.names])
         if self._writer is None:
             self._file = pa.OSFile(self._staged(transaction), "wb")

@@ -93,10 +93,10 @@ class Stream:
             raise InvalidJob("key_by takes the names of columns; compute a key with select or map first")
         return KeyedStream(self, list(columns))
 
-    def process(self, function: Process, *, broadcast: "Stream | None" = None, ordered: bool = False,
-                time: str | None = None, name: str | None = None) -> "Stream":
+    def process(self, function: Process, *, broadcast: "Stream | None" = None, time: str | None = None,
+                name: str | None = None) -> "Stream":
         """Runs a function that has no keyed state and no timers. See `KeyedStream.process`."""
-        return self._process(function, {"ordered": ordered or None, "time": time}, [], broadcast, name)
+        return self._process(function, {"time": time}, [], broadcast, name)
 
     def sink(self, to: str | Sink | TwoPhaseSink, /, *, name: str | None = None, **settings: Any) -> "Stream":
         """Adds a sink to the job: a connector with the settings of a job file, or your own. Returns its `errors`."""
@@ -146,6 +146,9 @@ class Stream:
             raise InvalidJob(f"{self} is of another job")
         return self._ports
 
+    def _one_port_in(self, job: "Job") -> Port:
+        return (self if len(self._ports_in(job)) == 1 else self._copy())._ports[0]
+
     def _copy(self) -> "Stream":
         """The same rows, as the main output of one node."""
         return self._operator("rows", {"filter": "true"}, None)
@@ -178,10 +181,10 @@ class Stream:
             raise InvalidJob(f"process takes a weir.Process, and got {code!r}")
         if KEY in function.slots and "key" not in settings:
             raise InvalidJob(f"{name_of(code)} has keyed state or timers, so call key_by first")
-        ports = broadcast._ports_in(self._job) if broadcast else []
-        return self._operator(word_for(code, "process"), {"process": {**settings, "broadcast": ports or None}}, name,
-                              has_state=bool("key" in settings or ports or settings["ordered"]), function=function,
-                              further=connected + ports)
+        port = broadcast._one_port_in(self._job) if broadcast else None
+        return self._operator(word_for(code, "process"), {"process": {**settings, "broadcast": port}}, name,
+                              has_state=bool("key" in settings or port), function=function,
+                              further=connected + ([port] if port else []))
 
 
 class KeyedStream:
@@ -203,8 +206,8 @@ class KeyedStream:
         if connect is not None:
             if not isinstance(connect, KeyedStream):
                 raise InvalidJob("the stream to connect needs a key too, so call key_by on it")
-            ports = connect._stream._ports_in(self._stream._job)
-            settings["connect"] = {"from": ports, "key": connect._key}
+            ports = [connect._stream._one_port_in(self._stream._job)]
+            settings["connect"] = {"from": ports[0], "key": connect._key}
         return self._stream._process(function, settings, ports, broadcast, name)
 
     def window(self, *, aggregate: Mapping[str, str], tumbling: Duration | None = None,

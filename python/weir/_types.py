@@ -40,6 +40,7 @@ class Type(NamedTuple):
         return [(name, str(child)) for name, child in zip(self.names, self.children)]
 
 
+BIGINT = Type("bigint")
 STRING = Type("string")
 BYTES = Type("bytes")
 

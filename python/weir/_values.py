@@ -16,7 +16,7 @@ from ._types import STRING, Type
 from ._wire import Reader, Writer
 
 _CODES: dict[str, Any] = {"boolean": "?", "int": "i", "bigint": "q", "double": "d", "date": "i", "timestamp": "q",
-                          "interval": "q"}
+                          "interval": "q", "null": "B"}
 _DECIMAL_BYTES = 16
 _DECIMALS = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP)
 _EPOCH_DAY = EPOCH.toordinal()

@@ -71,8 +71,8 @@ class Harness:
         if definition.kind not in ("process", "map", "filter", "flat_map"):
             raise InvalidJob(f"a harness takes a Process, a map, a filter or a flat_map; call {name_of(function)} as "
                              "it is")
-        if key is None and KEY in definition.slots:
-            raise InvalidJob(f"{name_of(function)} has keyed state or timers, so give a `key`")
+        if key is None and (ordered or KEY in definition.slots):
+            raise InvalidJob(f"{name_of(function)} has keyed state, timers or ordered rows, so give a `key`")
         if not time and (ordered or definition.flags & NEEDS_TIME):
             raise InvalidJob(f"{name_of(function)} needs event time here, so give the column as `time`")
         self._time, self._ordered = time, ordered

@@ -139,7 +139,7 @@ class Scaled(weir.Process):
 
 
 def test_ordered_row_meets_the_broadcast_state_of_its_time():
-    harness = Harness(Scaled(), time="ts", ordered=True)
+    harness = Harness(Scaled(), key="user", time="ts", ordered=True)
     harness.feed_broadcast(Event("a", 10, at(2)), Event("a", 100, at(4)))
     harness.feed(*[Event("a", 1, at(second)) for second in (5, 3, 1)])
     harness.advance_watermark(at(3))
@@ -239,7 +239,7 @@ def test_mistake_is_named(on_row, message):
 
 @pytest.mark.parametrize("function, message", [
     (Trace, r"give an instance, as in Trace\(\)"),
-    (Trace(), "has keyed state or timers"),
+    (Trace(), "has keyed state, .* give a `key`"),
     (weir.Process(), "one of on_row and on_batch"),
     (process_with(lambda self, row, context: (yield row)), "gives its rows to context.emit"),
     (process_with(print, output={"a": "bigger"}), "Wrong.output: a: 'bigger' is not a type"),
