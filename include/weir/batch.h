@@ -56,13 +56,6 @@ class BatchProcess : public detail::AnyProcess {
  public:
   virtual void on_batch(const Batch<In>& batch) = 0;
 
-  /// What the engine calls.
-  void weir_run(const Batch<In>& batch) {
-    size_ = batch.size();
-    times_ = batch.times();
-    if (size_ > 0) on_batch(batch);
-  }
-
  protected:
   BatchProcess() : AnyProcess(detail::RowTypeOf<Out>()) {}
 
@@ -78,7 +71,18 @@ class BatchProcess : public detail::AnyProcess {
     side.emit(row);
   }
 
+  /// A batch has many: see Batch::times().
+  Timestamp time() const = delete;
+
  private:
+  friend detail::Access;
+
+  void Run(const Batch<In>& batch) {
+    size_ = batch.size();
+    times_ = batch.times();
+    if (size_ > 0) on_batch(batch);
+  }
+
   void Choose(std::size_t index) {
     if (index >= size_) throw Error("emit() was given an index past the end of the batch");
     detail::Scope& scope = detail::Access::ScopeOf(*this);

@@ -21,10 +21,16 @@ class AnyProcess : public Function {
   }
 
   /// The watermark that the row is judged by. For a timer it is the node's, which depends on how rows were batched.
-  Timestamp watermark() const { return scope_.watermark; }
+  Timestamp watermark() const {
+    scope_.RequireKeyAtHand("watermark()");
+    return scope_.watermark;
+  }
 
   /// The clock, as it was when this batch began.
-  Timestamp now() const { return scope_.clock; }
+  Timestamp now() const {
+    scope_.RequireKeyAtHand("now()");
+    return scope_.clock;
+  }
 
   /// Whether the watermark has reached kEndOfTime, so that every timer of event time is due.
   bool input_ended() const { return scope_.input_ended; }
@@ -74,6 +80,11 @@ struct Access {
   template <typename Keyed>
   static auto& KeyOf(Keyed& function) {
     return function.key_;
+  }
+
+  template <typename Batched>
+  static void RunBatch(Batched& function, const auto& batch) {
+    function.Run(batch);
   }
 
   static void Open(Function& function, int task, int tasks) {

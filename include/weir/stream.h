@@ -122,11 +122,7 @@ class Stream {
 
   /// Gives the stream a name for Job::sql, under which it has T's columns. A named node is a table already.
   Stream as_table(const std::string& name) const {
-    detail::Pairs columns;
-    for (const detail::Type& column : detail::RowTypeOf<T>().children) {
-      columns.emplace_back(column.name, detail::YamlName(detail::Backticked(column.name)));
-    }
-    detail::Wiring{link_}.AddOperator(name, "select", detail::YamlMap(columns));
+    detail::Selected(link_, name, detail::RowTypeOf<T>());
     return Stream(detail::Wiring{link_}, name);
   }
 
@@ -196,7 +192,7 @@ class KeyedStream {
     static_assert(std::is_same_v<OtherKey, Key>, "connected streams must have keys of the same type");
     static_assert(std::is_same_v<ConnectedRow, detail::Absent>, "a function has at most one connected input");
     detail::Wiring wiring = wiring_;
-    wiring.connected = other.wiring_.input;
+    wiring.connected = detail::AsOneNode(other.wiring_.input, detail::RowTypeOf<Other>());
     wiring.ordered = wiring.ordered || other.wiring_.ordered;
     return KeyedStream<Key, T, Other, BroadcastRow>(std::move(wiring));
   }
@@ -206,7 +202,7 @@ class KeyedStream {
   [[nodiscard]] KeyedStream<Key, T, ConnectedRow, Other> broadcast(const Stream<Other>& other) const {
     static_assert(std::is_same_v<BroadcastRow, detail::Absent>, "a function has at most one broadcast input");
     detail::Wiring wiring = wiring_;
-    wiring.broadcast = LinkOf(other);
+    wiring.broadcast = detail::AsOneNode(LinkOf(other), detail::RowTypeOf<Other>());
     return KeyedStream<Key, T, ConnectedRow, Other>(std::move(wiring));
   }
 

@@ -149,6 +149,7 @@ TEST(ApiProcessTest, MisuseIsNamed) {
   };
   EXPECT_THAT(on_broadcast(EmitIt), HasSubstr("emit() is only for a row or a timer"));
   EXPECT_THAT(on_broadcast(SetTimerAtIt), HasSubstr("a timer is only for a row or a timer"));
+  EXPECT_THAT(on_broadcast([](Puppet& self, auto) { self.now(); }), HasSubstr("now() is only for a row or a timer"));
   EXPECT_THAT(on_broadcast(WriteOrReport), HasSubstr("the state \"value\" is only for a row or a timer"));
   EXPECT_THAT(on_row([](Puppet& self, auto) { self.shared.edit(); }), HasSubstr("only in on_broadcast()"));
   EXPECT_THAT(on_row([](Puppet& self, auto) { self.time(); }), HasSubstr("time() needs event time"));

@@ -91,7 +91,7 @@ TEST(ApiWindowTest, AnotherShapeCannotTakeOverTheState) {
 
 // Empties the window at every second "!", and shows it a while after a "?" by event time, or after a "." by the clock.
 struct Punctuation : weir::Trigger<std::string> {
-  explicit Punctuation(weir::Duration wait = {}) : delay(wait) {}
+  explicit Punctuation(weir::Duration wait) : delay(wait) {}
 
   weir::Action on_row(const std::string& row, weir::TriggerContext& context) override {
     if (row == "?") context.timer = context.time + delay;

@@ -77,6 +77,20 @@ struct Link {
   bool key_is_added = false;
 };
 
+/// Adds a node that passes on just the row's columns.
+inline Link Selected(Link link, const std::string& name, const Type& row) {
+  Pairs columns;
+  for (const Type& column : row.children) columns.emplace_back(column.name, YamlName(Backticked(column.name)));
+  link.graph->AddNode("operators", name, YamlMap({{"from", YamlNames(link.from)}, {"select", YamlMap(columns)}}));
+  link.from = {name};
+  return link;
+}
+
+/// A connected or a broadcast input is one node, so a union needs its own.
+inline Link AsOneNode(const Link& link, const Type& row) {
+  return link.from.size() == 1 ? link : Selected(link, link.graph->NameAfter(link.from, "union"), row);
+}
+
 /// The inputs of a `process` node.
 struct Wiring {
   Link input;
@@ -91,11 +105,11 @@ struct Wiring {
     for (auto& entry : input.graph->AddFunction(name, std::move(factory))) entries.push_back(std::move(entry));
     if (ordered) entries.emplace_back("ordered", "true");
     if (!connected.from.empty()) {
-      Pairs connect{{"from", YamlNames(connected.from)}};
+      Pairs connect{{"from", YamlName(connected.from[0])}};
       if (!connected.key.empty()) connect.emplace_back("key", YamlNames(connected.key));
       entries.emplace_back("connect", YamlMap(connect));
     }
-    if (!broadcast.from.empty()) entries.emplace_back("broadcast", YamlNames(broadcast.from));
+    if (!broadcast.from.empty()) entries.emplace_back("broadcast", YamlName(broadcast.from[0]));
     AddOperator(name, "process", YamlMap(entries));
   }
 

@@ -53,6 +53,7 @@ class ProcessRunner final : public ProcessLoop {
   static constexpr bool kBatched = std::is_base_of_v<BatchProcess<In, Out>, F>;
   static constexpr bool kConnected = !std::is_same_v<ConnectedRow, Absent>;
   static constexpr bool kBroadcast = !std::is_same_v<BroadcastRow, Absent>;
+  static_assert(std::is_default_constructible_v<In>, "a row needs a default constructor");
   static_assert(!kBatched || !kConnected, "a weir::BatchProcess cannot have a connected input");
 
  public:
@@ -95,7 +96,7 @@ class ProcessRunner final : public ProcessLoop {
 
   bool DeliverBatch([[maybe_unused]] const ColumnView& rows,
                     [[maybe_unused]] std::span<const Timestamp> times) override {
-    if constexpr (kBatched) owned_->weir_run(Batch<In>(rows, times));
+    if constexpr (kBatched) Access::RunBatch<BatchProcess<In, Out>>(*owned_, Batch<In>(rows, times));
     return kBatched;
   }
 

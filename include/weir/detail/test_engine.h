@@ -58,7 +58,7 @@ class TestEngine {
   void Restore(NodeState state) {
     state_ = std::move(state);
     emitted_.clear();
-    endpoint_ = std::make_unique<Endpoint>(Definitions{.functions = {{"tested", factory_}}});
+    endpoint_ = std::make_unique<Endpoint>(Definitions{{}, {}, {{"tested", factory_}}});
     Begin("start");
     request_.Text("tested");
     request_.NamedTexts({});

@@ -105,7 +105,6 @@ Type TypeOf();
 /// The columns of rows of T, as the children of a row.
 template <typename T>
 Type RowTypeOf() {
-  static_assert(std::is_default_constructible_v<T>, "a row or a state needs a default constructor");
   using Fields = std::remove_cvref_t<decltype(FieldsOf(std::declval<T&>()))>;
   std::vector<Type> fields = []<typename... Each>(std::tuple<Each...>*) {
     return std::vector<Type>{TypeOf<std::remove_cvref_t<Each>>()...};

@@ -32,8 +32,8 @@ struct AtEndTrigger final : Trigger<T> {
 
 template <typename Kept, typename OwnTrigger>
 struct OpenWindow {
-  Timestamp start;
-  Timestamp end;
+  Timestamp start = {};
+  Timestamp end = {};
   std::int64_t rows = 0;
   bool filled = false;
   bool closed = false;

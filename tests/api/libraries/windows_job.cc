@@ -1,4 +1,4 @@
-// Each shape of window twice: with a C++ function, and as the engine's own operator.
+// Each shape of window twice: with a C++ function, and as the engine's own operator. And unions in every input.
 
 #include "rows.h"
 
@@ -20,6 +20,23 @@ struct Sum {
 
   std::int64_t total = 0;
   WEIR_FIELDS(total)
+};
+
+// Sums each of its three inputs.
+class Sums : public weir::KeyedProcess<weir::NoKey, Event, std::vector<std::int64_t>>,
+             public weir::Connected<Event>,
+             public weir::Broadcast<Event> {
+  void on_row(const Event& event) override {
+    input_.edit() += event.n;
+    set_timer(weir::kEndOfTime);
+  }
+  void on_connected(const Event& event) override { connected_.edit() += event.n; }
+  void on_broadcast(const Event& event) override { broadcast_.edit() += event.n; }
+  void on_timer(weir::Timestamp /*time*/) override { emit({*input_.get(), *connected_.get(), broadcast_.get()}); }
+
+  weir::ValueState<std::int64_t> input_{this, "input"};
+  weir::ValueState<std::int64_t> connected_{this, "connected"};
+  weir::BroadcastState<std::int64_t> broadcast_{this, "broadcast"};
 };
 
 template <typename T>
@@ -67,4 +84,5 @@ WEIR_JOB(job) {
 
   const auto add = [](Event sum, const Event& event) { return Event{"all", sum.n + event.n, {}}; };
   Write(events.window(weir::Windows::global()).reduce("everything", add), "everything");
+  Write(events.connect(events).broadcast(events).process<Sums>("sums"), "sums");
 }
