@@ -13,8 +13,9 @@ from ._errors import Error, InvalidJob, JobFailed
 
 Status = dict[str, Any]
 _WRONG_CALL = 2
-_ARGUMENTS = {"--fresh": "fresh=True", "--allow-duplicates": "allow_duplicates=True", "--drop-state": "drop_state",
-              "--from-savepoint": "from_savepoint", "--coordinator": "coordinator"}
+_IN_PYTHON = {"--fresh": "fresh=True", "--allow-duplicates": "allow_duplicates=True", "--drop-state": "drop_state",
+              "--from-savepoint": "from_savepoint", "--coordinator": "coordinator",
+              "relative to the job file": "relative to the working directory"}
 
 
 def flags(**given: Any) -> list[str]:
@@ -63,4 +64,4 @@ def unless_failed(status: Status) -> Status:
 
 
 def _for_python(message: str) -> str:
-    return re.sub("|".join(_ARGUMENTS), lambda flag: _ARGUMENTS[flag[0]], message)
+    return re.sub("|".join(_IN_PYTHON), lambda found: _IN_PYTHON[found[0]], message)

@@ -70,10 +70,8 @@ class Context:
         return self._watermark() >= AFTER_INPUT
 
     def emit(self, row: Any, to: str | None = None) -> None:
-        """Passes on a row, or sends it `to` a side output. It is read later, so leave it unchanged."""
-        output = self._outputs.get(to) or self._refuse(to)
-        output.rows.append(row)
-        output.origins.append(self._origin)
+        """Passes on a row, or sends it `to` a side output."""
+        (self._outputs.get(to) or self._refuse(to)).add(row, self._origin)
 
     def emit_batch(self, batch: Any, to: str | None = None, *, origins: Any = None) -> None:
         """Emits an Arrow batch or table, a DataFrame or a dict of arrays.

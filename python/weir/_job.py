@@ -1,5 +1,6 @@
 """A job: its sources and functions, and the ways to run it."""
 
+import copy
 import os
 import shutil
 import sys
@@ -158,10 +159,10 @@ class Job:
         for stream in streams:
             stream._ports_in(self)
         copies = [stream._copy() for stream in streams]  # The plan shows only main outputs.
-        with self._planned([copy._sink("blackhole", {}, "result") for copy in copies]) as plan:
+        with self._planned([each._sink("blackhole", {}, "result") for each in copies]) as plan:
             explained = ask("explain", *self._job_flags(plan), locate=plan.locate)
         nodes = {node["name"]: node for node in explained["nodes"]}
-        found = [nodes[plan.names[copy._ports[0].node]] for copy in copies]
+        found = [nodes[plan.names[each._ports[0].node]] for each in copies]
         return [Description(list(node["columns"].items()), node["revises"]) for node in found]
 
     @contextmanager
@@ -171,7 +172,10 @@ class Job:
         folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in streams]
         sinks = [stream._sink("custom", {}, "result", function=define(ResultSink(str(folder), each.revises)))
                  for stream, folder, each in zip(streams, folders, described)]
-        with self._running(sinks, scratch, [], None) as run:
+        passing = copy.copy(self)  # Its checkpoints are of no use afterwards, so they stay out of the job's folder.
+        if isinstance(checkpoint := self._settings.get("checkpoint"), Mapping) and "dir" in checkpoint:
+            passing._settings = {**self._settings, "checkpoint": {**checkpoint, "dir": scratch / "checkpoints"}}
+        with passing._running(sinks, scratch, [], None) as run:
             yield run, folders
 
     @contextmanager

@@ -90,13 +90,15 @@ class LocalRun(JobHandle):
         return self._last_status()
 
     def stop(self, *, savepoint: PathLike | None = None, drain: bool = False) -> dict[str, Any]:
-        with self._unless_ended(must_succeed=savepoint is not None):
-            super().stop(savepoint=savepoint, drain=drain)
+        if savepoint or not self.has_ended(0):
+            with self._unless_ended(must_succeed=savepoint is not None):
+                super().stop(savepoint=savepoint, drain=drain)
         return self.wait()
 
     def cancel(self) -> dict[str, Any]:
-        with self._unless_ended():
-            super().cancel()
+        if not self.has_ended(0):
+            with self._unless_ended():
+                super().cancel()
         status = self.outcome()
         self.close()
         return status

@@ -41,22 +41,23 @@ class StatelessRunner:
         answer.numbers("i", [])
 
     def _map_rows(self, rows: list[Any]) -> None:
-        # Not by map(), which would take the function's StopIteration for the end of the rows.
-        self._output.rows = [self._function(row) for row in rows]
-        self._output.origins = list(range(len(rows)))
+        function, add = self._function, self._output.add
+        for step, row in enumerate(rows):
+            add(function(row), step)
 
     def _filter_rows(self, rows: list[tuple[Any, ...]]) -> None:
+        function, add = self._function, self._output.add
         columns = dict(zip(self._input.names, zip(*rows)))
         given = map(row_maker(self._reads.names, self._reads.struct), *[columns[name] for name in self._reads.names])
-        passes = [self._function(row) for row in given]
-        self._output.rows = list(compress(rows, passes))
-        self._output.origins = list(compress(range(len(rows)), passes))
+        for step, row in enumerate(given):
+            if function(row):
+                add(rows[step], step)
 
     def _flat_map_rows(self, rows: list[Any]) -> None:
-        emitted, origins = self._output.rows, self._output.origins
+        function, add = self._function, self._output.add
         for step, row in enumerate(rows):
-            emitted += self._function(row) or ()
-            origins += [step] * (len(emitted) - len(origins))
+            for each in function(row) or ():
+                add(each, step)
 
     def _map_batch(self, batch: Any) -> None:
         self._output.add_batch(self._function(batch), range(len(batch)))

@@ -192,6 +192,25 @@ def test_timers_that_would_never_end_are_an_error():
     assert harnesses[2].keys() == []
 
 
+@pytest.mark.parametrize("output, first", [({"n": int}, {"n": 1}),
+                                           ({"n": int, "all": list[int]}, {"n": 1, "all": [1]})])
+def test_emitted_row_is_not_changed_by_what_follows(output, first):
+    class Running(weir.Process):
+        row, all = weir.ValueState(), weir.ListState()
+
+        def on_row(self, event: Event, context):
+            self.all.append(event.n)
+            self.row.value = row = self.row.value or dict.fromkeys(output, self.all)
+            row["n"] = event.n
+            context.emit(row)
+            row.pop("all", None)
+
+    Running.output = output
+    harness = Harness(Running(), key="user")
+    harness.feed(Event("a", 1, at(0)), Event("a", 2, at(0)))
+    assert harness.take()[0] == first
+
+
 @dataclass
 class Word:
     word: str

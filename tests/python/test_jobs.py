@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ def test_stateless_functions_by_row_and_by_batch_agree_and_keep_event_time():
         origins = list(range(len(batch))) * 2
         return batch.take(origins), origins
 
-    job = weir.Job(parallelism=1)
+    job = weir.Job(parallelism=1, checkpoint={"dir": "checkpoints"})
     orders = job.source(ORDERS, time="ts").select("store", "amount")
     by_row = (orders.filter(lambda row: row["amount"] % 2).flat_map(lambda row: [row, row])
               .map(lambda row: {"n": row["amount"] + 1}, output={"n": int}))
@@ -209,15 +210,36 @@ def test_endless_job_runs_in_the_background_and_resumes(tmp_path):
     assert len(lines) == len(set(lines)) == read
 
 
-def test_leaving_a_loop_over_an_endless_stream_ends_its_run():
+def test_loop_over_an_endless_stream_gets_each_row_once_across_a_kill_and_ends_its_run():
     numbers = weir.Job(parallelism=1, checkpoint={"interval": "50ms"}).source(Numbers(), rate=2000)
-    seen = []
-    for row in numbers.filter("split = 'b'").map(lambda row: {**row, "split": str(os.getpid())}).rows():
+    seen, workers = [], []
+    for row in numbers.filter("split = 'b'").map(lambda row: {**row, "split": str(os.getppid())}).rows():
         seen.append(row["n"])
-        if len(seen) == 300:
+        if int(row["split"]) not in workers:
+            workers.append(int(row["split"]))
+            if len(workers) == 1:
+                os.kill(workers[0], signal.SIGKILL)
+        if len(workers) > 1 and len(seen) >= 300:
             break
-    assert seen == list(range(300))
-    eventually(lambda: not os.path.exists(f"/proc/{row['split']}/fd/3"))
+    assert seen == list(range(len(seen)))
+    eventually(lambda: not os.path.exists(f"/proc/{workers[-1]}/fd/2"))
+
+
+def test_the_engine_wakes_a_silent_key_for_its_timer_of_the_clock(cli):
+    class Forgets(weir.Process):
+        output = {"brief": int, "lasting": int}
+        brief, lasting = weir.ValueState(time_to_live="50ms"), weir.ValueState(time_to_live="1d")
+
+        def on_row(self, row, context):
+            self.brief.value = self.lasting.value = row["n"]
+            context.set_clock_timer(context.now + timedelta(milliseconds=200))
+
+        def on_clock_timer(self, time, context):
+            context.emit((self.brief.value, self.lasting.value))
+
+    job = weir.Job(parallelism=1, checkpoint={"interval": "50ms"})
+    numbers = job.source("file", path=cli.write("n.jsonl", lines_of([{"n": 7}])), schema={"n": int}, watch=True)
+    assert next(numbers.key_by().process(Forgets()).rows()) == {"brief": None, "lasting": 7}
 
 
 def names_in(job):
