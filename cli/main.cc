@@ -199,7 +199,7 @@ class CommandLine {
     sql.add_option("--parallelism", options_.job.parallelism, "Tasks for each stage")
         ->check(CLI::Range(1U, kMaxParallelism));
     CLI::App& init = Add(app_, "init", "Write a job for a data file", InitCommand);
-    init.add_option("FILE", options_.subject, "JSON Lines or CSV")->required();
+    init.add_option("FILE", options_.subject, "JSON Lines, CSV or Parquet")->required();
     init.add_option("-o,--output", options_.output,
                     "The job file to write, or - to only print it (default: named after FILE)");
   }

@@ -99,7 +99,7 @@ class GraphWriter {
     const proto::Node& own = graph_.at(node.own);
     if (activity_->plan().HeadOf(own.stage()).ledger_name() != own.name()) return shown;
     if (task.StateBytes() > 0) shown["state_bytes"] = task.StateBytes();
-    if (const proto::KeySample keys = task.Keys(0); keys.size() > 0) {
+    if (const proto::KeySample keys = task.Keys(0); keys.commonest_count() > 1) {
       shown["hot_key"] = {{"key", keys.commonest()},
                           {"share", static_cast<double>(keys.commonest_count()) / static_cast<double>(keys.size())}};
     }

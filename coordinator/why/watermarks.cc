@@ -63,6 +63,9 @@ class Wait {
   void Explain(Diagnosis& diagnosis) const {
     if (!WaitsForRows()) return ExplainOtherClock(diagnosis);
     const SourceSplit* holder = Holder();
+    // Then the watermark is on its way, and no split is to blame.
+    if (holder != nullptr && holder->watermark() >= due_.time())
+      return diagnosis.notes.push_back({"next_window", node_.name(), Next() + "."});
     if (holder != nullptr && holder->IsSilent() && LeadingWatermark() >= due_.time())
       return diagnosis.causes.push_back(SilentSplit(*holder));
     if (IsOverdue() && IsInputQuiet()) return diagnosis.causes.push_back(QuietInput());

@@ -226,6 +226,25 @@ TEST_F(StateStoreTest, RescalingGivesEachKeyAndTimerToOneTask) {
   EXPECT_TRUE(fired.count("149") == 1 && !fired.contains("150"));
 }
 
+TEST_F(StateStoreTest, TimersOfTwoClocksStayApartThroughARestore) {
+  const std::unique_ptr<StateStore> before = Open();
+  for (int i = 0; i < 3000; ++i) {
+    Put(*before, std::to_string(i), "v");
+    (i % 3 == 0 ? before->timers() : before->second_timers()).Add(i % 3 == 0 ? 5 : 70 + i % 2, std::to_string(i));
+  }
+  const std::unique_ptr<StateStore> store = Open({Snapshot(*before)});
+  const auto take = [](TimerQueue& timers, Micros time) {
+    std::size_t count = 0;
+    while (timers.AnyDue(time)) count += timers.TakeDue(time).size();
+    return count;
+  };
+  EXPECT_EQ(store->second_timers().Earliest(), 70);
+  EXPECT_EQ(take(store->second_timers(), 70), 1000);
+  EXPECT_EQ(take(store->second_timers(), kEndOfTime), 1000);
+  EXPECT_EQ(take(store->timers(), kEndOfTime), 1000);
+  EXPECT_EQ(All(*store).size(), 3000);
+}
+
 // Stored state depends on these.
 TEST(StoredFormatTest, KeysAndHashesNeverChange) {
   Column text(TypeKind::kString);
