@@ -1,6 +1,6 @@
 """The rows that a process function has emitted to one output during one call."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -18,7 +18,8 @@ class Output:
         """For each row its step. For a timer it is -1 less the timer's place among those that the call has fired."""
         self._batches: list[Any] = []
         self._is_flat = not any(child.children for child in schema.children)
-        self._getter = attrgetter(*schema.names) if len(schema.names) > 1 else lambda row: fields_of(row, schema)
+        self._getter: Callable[[Any], Any] = (
+            attrgetter(*schema.names) if len(schema.names) > 1 else lambda row: fields_of(row, schema))
 
     def add(self, row: Any, origin: int) -> None:
         """Keeps the row as it is now, since the function may go on to change it, as when it is also its state."""
