@@ -43,10 +43,17 @@ export const milliseconds = unlessAbsent<number>((span) => seconds(span / 1000))
 
 export const dateTime = unlessAbsent<string>((iso) => iso.replace("T", " ").replace(/(\.\d+)?Z$/, ""));
 
+function today(): string {
+  return new Date().toISOString().slice(0, 10);
+}
+
+/** Leaves the date and an empty fraction out of today's times in a text. */
+export function withShortTimes(text: string): string {
+  return text.replace(new RegExp(`${today()}T([\\d:.]+?)(?:\\.000)?Z`, "g"), "$1");
+}
+
 /** The time of day, with the date unless that is today's. */
-export const moment = unlessAbsent<string>((iso) =>
-  dateTime(iso).replace(`${new Date().toISOString().slice(0, 10)} `, ""),
-);
+export const moment = unlessAbsent<string>((iso) => dateTime(iso).replace(`${today()} `, ""));
 
 export function epochSeconds(iso: string): number {
   return Date.parse(iso) / 1000;

@@ -3,7 +3,7 @@ import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { sql } from "@codemirror/lang-sql";
 import { yaml } from "@codemirror/lang-yaml";
-import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { bracketMatching, HighlightStyle, indentService, syntaxHighlighting } from "@codemirror/language";
 import { lintGutter, lintKeymap } from "@codemirror/lint";
 import { EditorState } from "@codemirror/state";
 import { EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
@@ -38,11 +38,17 @@ const theme = EditorView.theme({
   ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--accent-wash)", color: "var(--accent)" },
 });
 
+/** A new line keeps the indentation of the last, and goes deeper after a key that has no value yet. */
+const yamlIndentation = indentService.of((context, position) => {
+  const above = context.lineAt(position, -1);
+  return context.lineIndent(position, -1) + (/:\s*$/.test(above.text) ? context.unit : 0);
+});
+
 export function createCodeState(text: string, language: Language, onEdit: (text: string) => void): EditorState {
   return EditorState.create({
     doc: text,
     extensions: [
-      language === "sql" ? sql() : [yaml(), autocompletion({ override: [completeJob], icons: false })],
+      language === "sql" ? sql() : [yaml(), yamlIndentation, autocompletion({ override: [completeJob], icons: false })],
       lintGutter(),
       lineNumbers(),
       highlightActiveLineGutter(),

@@ -11,7 +11,7 @@ export const margin = 24;
 const leastScale = 0.03;
 const mostScale = 2;
 
-/** Below this, nodes show only their name and load, in larger letters. */
+/** Below this, nodes show only their name, load and rate, in larger letters. */
 export const detailScale = 0.62;
 /** Below this, not even names can be read. */
 const legibleScale = 0.3;

@@ -28,7 +28,7 @@ const manyNodes = 9;
 /** As high as the graph is when it fits the width, within bounds. */
 function frameHeight(layout: Layout, width: number): number {
   const scale = clamp((width - 2 * margin) / layout.width, 0.3, 1);
-  return Math.round(clamp(layout.height * scale + 2 * margin, 200, 640));
+  return Math.round(clamp(layout.height * scale + 2 * margin, 200, 580));
 }
 
 export function GraphView({ graph, style, selection, blamed, onSelect, children }: Props): VNode {

@@ -60,8 +60,9 @@ export function layOut(graph: Graph, style: Style): Layout {
 
   const dagre = new graphlib.Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
   dagre.setGraph({ rankdir: direction, ranksep: gap, nodesep: 22, edgesep: 12 });
-  for (const node of graph.nodes) dagre.setNode(id(node.name), { ...size });
-  graph.edges.forEach((edge, index) => dagre.setEdge(ends(edge, index), { ...label, labelpos: "c" }));
+  // Of two equally good orders Dagre takes the reverse of the one given, and the job's own reads better.
+  for (const node of graph.nodes.toReversed()) dagre.setNode(id(node.name), { ...size });
+  for (const edge of graph.edges.map(ends).reverse()) dagre.setEdge(edge, { ...label, labelpos: "c" });
   layout(dagre);
 
   const boxOf = (name: string): Box => {

@@ -1,7 +1,7 @@
 import "./node-card.css";
 import type { VNode } from "preact";
 import type { GraphNode } from "../api/types";
-import { compact, count, dateTime, moment } from "../format";
+import { compact, count, dateTime, moment, rate } from "../format";
 import { Icon } from "../ui/icon";
 import type { Box, Style } from "./layout";
 import { isLoss, tellingCounts } from "./ledger";
@@ -26,6 +26,7 @@ function Figures({ node }: { node: GraphNode }): VNode {
         <span class="node-load">
           <LoadBar load={node.load} />
           <span class="detail">{describeLoad(node.load)}</span>
+          <span class="node-rate">{rate(node.rate)}</span>
         </span>
       )}
       <span class="node-ledger detail">
@@ -50,7 +51,6 @@ function Figures({ node }: { node: GraphNode }): VNode {
 
 export function NodeCard({ node, box, style, selected, blamed, onClick }: Props): VNode {
   const held = isBackpressured(node.load?.backpressured);
-  const hasFigures = node.load ?? node.counts;
   return (
     <button
       type="button"
@@ -63,10 +63,11 @@ export function NodeCard({ node, box, style, selected, blamed, onClick }: Props)
     >
       <span class="node-head">
         <Icon name={blamed ? "warning" : held ? "pause" : node.role} />
-        <span class="node-name">{node.name}</span>
-        <span class="node-kind detail">{node.kind}</span>
+        <span class="node-name">{node.name.split(/(?<=[_:])/).map((part) => [part, <wbr />])}</span>
+        <span class="node-kind detail">{node.kind.replace(` ${node.role}`, "")}</span>
       </span>
-      {style === "live" && hasFigures ? <Figures node={node} /> : <span class="node-does detail">{node.does}</span>}
+      {!node.load && <span class="node-does detail">{node.does}</span>}
+      {style === "live" && <Figures node={node} />}
     </button>
   );
 }

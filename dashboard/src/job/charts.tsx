@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type uPlot from "uplot";
 import type { History } from "../api/types";
 import { bytes, moment, rate, seconds } from "../format";
+import { Empty } from "../ui/states";
 import { useSize } from "../ui/use-size";
 import { createPlot, dataOf, plotHeight, type Measure } from "./plot";
 
@@ -29,6 +30,7 @@ const measures: Measure[] = [
   {
     title: "State",
     format: bytes,
+    steps: Array.from({ length: 50 }, (_, power) => 2 ** power),
     lines: [{ label: "held", colour: "--wire", value: (point) => point.state_bytes }],
   },
 ];
@@ -63,14 +65,15 @@ function Chart({ measure, history }: { measure: Measure; history: History }): VN
         <h3>
           {measure.title} {pointed !== undefined && <span class="muted">at {moment(point?.time)}</span>}
         </h3>
-        {measure.lines.map((line) => (
-          <span key={line.label} class="chart-value" style={{ "--colour": `var(${line.colour})` }}>
-            <b>{measure.format(point && line.value(point))}</b> {line.label}
-          </span>
-        ))}
+        {hasValues &&
+          measure.lines.map((line) => (
+            <span key={line.label} class="chart-value" style={{ "--colour": `var(${line.colour})` }}>
+              <b>{measure.format(point && line.value(point))}</b> {line.label}
+            </span>
+          ))}
       </figcaption>
       <div ref={target} style={{ height: plotHeight, visibility: hasValues ? "visible" : "hidden" }} />
-      {!hasValues && <p class="chart-empty">{point ? "The job has no watermark." : "Nothing has been measured."}</p>}
+      {!hasValues && <p class="chart-empty">The job has had no watermark.</p>}
     </figure>
   );
 }
@@ -86,11 +89,15 @@ export function Charts({ history }: { history: History }): VNode {
           <li class="restart">restart</li>
         </ul>
       </div>
-      <div class="charts">
-        {measures.map((measure) => (
-          <Chart key={measure.title} measure={measure} history={history} />
-        ))}
-      </div>
+      {history.points.length === 0 ? (
+        <Empty icon="clock" title="Nothing has been measured" />
+      ) : (
+        <div class="charts">
+          {measures.map((measure) => (
+            <Chart key={measure.title} measure={measure} history={history} />
+          ))}
+        </div>
+      )}
     </section>
   );
 }

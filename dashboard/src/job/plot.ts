@@ -15,6 +15,8 @@ export interface Measure {
   title: string;
   lines: Line[];
   format: (value: number | undefined) => string;
+  /** The steps that its axis may take, where decimal ones would not be round. */
+  steps?: number[];
 }
 
 export const plotHeight = 150;
@@ -70,7 +72,7 @@ export function dataOf(points: Point[], { lines }: Measure): uPlot.AlignedData {
 /** `onPoint` gets the index of the point under the cursor, which all plots share. */
 export function createPlot(
   target: HTMLElement,
-  { lines, format }: Measure,
+  { lines, format, steps }: Measure,
   history: () => History,
   onPoint: (index: number | undefined) => void,
 ): uPlot {
@@ -91,6 +93,7 @@ export function createPlot(
         ...axis,
         size: 62,
         space: 28,
+        ...(steps && { incrs: steps }),
         grid: { stroke: () => colour("--line"), width: 1 },
         values: (_, ticks) => ticks.map((tick) => (tick === 0 ? "0" : format(tick))),
       },

@@ -23,12 +23,18 @@ function lateness({ time, watermark }: ExactRow): string {
   return time && watermark ? seconds(epochSeconds(watermark) - epochSeconds(time)) : absent;
 }
 
+/** A row's event time may be in none of its columns, as after a select, or where nothing reads that column. */
+function hidesItsTime({ row, time }: ExactRow): boolean {
+  return time !== undefined && !Object.values(row).includes(time);
+}
+
 function columnsOf(rows: ExactRow[], declared: Output["columns"]): (Column<ExactRow> | false)[] {
   const found = new Set(rows.flatMap(({ row }) => (typeof row === "object" ? Object.keys(row) : [])));
   const names = new Set([...declared.map(({ name }) => name).filter((name) => found.has(name)), ...found]);
   return [
     { title: "Seen", cell: (row) => <span class="muted">{moment(row.seen)}</span> },
     rows.some((row) => row.op) && { title: "Change", cell: (row) => <code>{row.op}</code> },
+    rows.some(hidesItsTime) && { title: "Event time", cell: (row) => <Cell value={row.time} /> },
     rows.some((row) => row.watermark) && { title: "Behind the watermark", kind: "figure", cell: lateness },
     ...[...names].map((name): Column<ExactRow> => ({
       title: name,

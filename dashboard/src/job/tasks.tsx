@@ -23,12 +23,10 @@ function Skew({ tasks }: { tasks: Task[] }): VNode | null {
   const skew = (busiest.rows * tasks.length) / total;
   return (
     <p class="table-note">
-      {skew >= notableSkew ? (
+      {skew >= notableSkew && (
         <Badge tone="warn" icon="warning">
           Skewed
         </Badge>
-      ) : (
-        <Badge tone="plain">Even</Badge>
       )}
       Task {taskNumber(busiest.index)} has had {percent(busiest.rows / total)} of the rows, which is {skew.toFixed(1)}{" "}
       times an even share.

@@ -2,13 +2,16 @@ import "./why.css";
 import type { VNode } from "preact";
 import type { Finding, Status, Why } from "../api/types";
 import type { Polled } from "../api/use-poll";
-import { sentence } from "../format";
+import { sentence, withShortTimes } from "../format";
 import type { Selection } from "../router";
 import type { Tone } from "../ui/badge";
 import { Icon, type IconName } from "../ui/icon";
 
 /** The causes that are best understood by looking at the rows of a side output. */
 const evidence: Record<string, string> = { late_rows: "late", malformed_rows: "malformed", failed_rows: "errors" };
+
+/** The rest are folded, so that the graph stays in sight. */
+const linesShown = 4;
 
 export function lookOf(why: Why): { tone: Tone; icon: IconName } {
   if (why.state === "FAILED") return { tone: "bad", icon: "failed" };
@@ -43,24 +46,29 @@ interface Props {
 export function WhyBanner({ why: { data: why, error }, status, onSelect }: Props): VNode {
   const { tone, icon } = why ? lookOf(why) : ({ tone: "plain", icon: "info" } as const);
   const notes = [
-    ...(why?.notes ?? []).map(({ text, advice }) => (advice ? `${text} ${advice}` : text)),
+    ...(why?.notes ?? []).map(({ text, advice }) => withShortTimes(advice ? `${text} ${advice}` : text)),
     ...(status.upgrade_failure ? [`Its last upgrade was undone: ${status.upgrade_failure}`] : []),
     ...status.warnings.map((warning) => `Warning: ${warning}`),
+  ];
+  const lines = [
+    ...(why?.causes ?? []).map((finding, index) => <Cause key={index} finding={finding} onSelect={onSelect} />),
+    ...notes.map((note, index) => (
+      <p key={`note ${index}`} class="why-note">
+        {note}
+      </p>
+    )),
   ];
   return (
     <section class={`why ${tone}`} aria-label="Why">
       <Icon name={icon} />
       <div>
-        {why?.causes.map((finding, index) => (
-          <Cause key={index} finding={finding} onSelect={onSelect} />
-        ))}
         {!why?.causes.length && <p class="why-answer">{why?.summary ?? (error ? sentence(error.message) : "…")}</p>}
-        {notes.length > 0 && (
-          <ul>
-            {notes.map((note, index) => (
-              <li key={index}>{note}</li>
-            ))}
-          </ul>
+        {lines.slice(0, linesShown)}
+        {lines.length > linesShown && (
+          <details>
+            <summary>{lines.length - linesShown} more</summary>
+            {lines.slice(linesShown)}
+          </details>
         )}
       </div>
     </section>

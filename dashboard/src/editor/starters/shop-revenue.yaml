@@ -1,4 +1,4 @@
-# Revenue for each store, every five seconds. A few orders come too late for their window.
+# Revenue for each store, every five seconds. A few orders come too late.
 name: shop-revenue
 
 sources:

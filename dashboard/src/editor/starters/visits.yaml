@@ -1,4 +1,5 @@
-# Drops repeated clicks, and groups each user's into visits. One user clicks far more than the rest.
+# Drops repeated clicks, and groups each user's into visits.
+# One user clicks far more than the rest.
 name: visits
 
 sources:
