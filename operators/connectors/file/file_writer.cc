@@ -86,8 +86,8 @@ class FileWriter final : public SinkOperator {
   std::size_t Write(const Batch& batch) override {
     std::size_t written = 0;
     for (const auto& [partition, rows] : RowsByPartition(batch)) {
-      std::optional<Micros> due;
-      if (settings_.has_success_file() && !(due = DueOf(partition, batch, rows))) continue;
+      const std::optional<Micros> due = settings_.has_success_file() ? DueOf(partition, batch, rows) : std::nullopt;
+      if (settings_.has_success_file() && !due) continue;
       for (std::size_t next = 0; next < rows.size();) {
         const auto place = FileFor(partition);
         OpenFile& file = place->second;
