@@ -75,8 +75,8 @@ std::unique_ptr<F> Construct(const Params& params, const Arguments&... arguments
 /// Makes an R, which runs an F that is constructed from the arguments.
 template <typename R, typename F, typename... Arguments>
 RunnerFactory FactoryOf(Arguments... arguments) {
-  return [arguments...](const Params& params) -> std::unique_ptr<Runner> {
-    return std::make_unique<R>(Construct<F>(params, arguments...));
+  return [... kept = std::move(arguments)](const Params& params) -> std::unique_ptr<Runner> {
+    return std::make_unique<R>(Construct<F>(params, kept...));
   };
 }
 

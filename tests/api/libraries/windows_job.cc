@@ -62,7 +62,7 @@ WEIR_JOB(job) {
   job.set("name", "windows");
   job.set("checkpoint", "{interval: 100ms}");
   job.set("batch_rows", job.variables().get("BATCH", "4096"));
-  const std::string settings = "{connector: file, rate: '${RATE:-1000000}', time: {column: ts, out_of_orderness: 2s}, ";
+  const std::string settings = "{connector: file, time: {column: ts, out_of_orderness: 2s}, ";
   const auto events = job.source<Event>("odd: \"name\"", settings + "path: a.jsonl}")
                           .union_with(job.source<Event>("b", settings + "path: b.jsonl}"));
   const auto by_member = events.key_by(&Event::user);
@@ -82,7 +82,7 @@ WEIR_JOB(job) {
     WriteWithLate(by_member.window(windows).sql<Result>("own_" + name, {{"total", "sum(n)"}}), "own_" + name);
   }
 
-  const auto add = [](Event sum, const Event& event) { return Event{"all", sum.n + event.n, {}}; };
+  const auto add = [](const Event& sum, const Event& event) { return Event{"all", sum.n + event.n, {}}; };
   Write(events.window(weir::Windows::global()).reduce("everything", add), "everything");
   Write(events.connect(events).broadcast(events).process<Sums>("sums"), "sums");
 }
