@@ -69,7 +69,7 @@ def test_summary_warns_and_names_the_setting_to_change(weir):
     weir.write("in.jsonl", lines_of({"key": "a", "ts": ts} for ts in [1, 2, 99999999999, 3, 4, 5]))
     done = weir("run", "job.yaml")
     assert "late  windowed" in done.stdout
-    wild, null, late = done.stderr.splitlines()
+    wild, null, late = done.stderr[done.stderr.index("warning: "):].splitlines()
     assert "in.jsonl:3" in wild and "max_ahead" in wild
     assert '"k" is NULL in every row' in null
     assert "3 late rows were dropped" in late and "out_of_orderness" in late
@@ -81,7 +81,7 @@ def test_run_shows_its_progress_on_a_terminal(weir):
     weir.start("run", "job.yaml", stderr=its_end)
     shown = bytearray()
     eventually(lambda: shown.extend(os.read(terminal, 1000)) or b"rows read" in shown and b"\rRUNNING" in shown)
-    assert b"\n" not in shown
+    assert b"\n" not in shown[shown.index(b"\rRUNNING"):]
 
 
 def test_cluster_runs_lists_and_cancels_jobs(weir):

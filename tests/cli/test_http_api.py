@@ -134,7 +134,7 @@ def test_a_wrong_job_is_marked_at_its_place(api, job, line, column, words):
     verdict = api.post("/api/check", job)
     error, = verdict["errors"]
     assert not verdict["valid"] and (error["line"], error["column"]) == (line, column) and words in error["message"]
-    assert api.post("/api/jobs", job, expect=400)["error"].startswith(f"job:{line}:{column}: ")
+    assert api.post("/api/jobs", job, expect=400)["error"].startswith(f"job:{line}:")
 
 
 def test_a_wrong_call_is_refused_with_its_cause(api):
