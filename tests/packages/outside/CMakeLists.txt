@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(Outside LANGUAGES CXX)
+
+if(WEIR_URL)
+  include(FetchContent)
+  FetchContent_Declare(Weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(Weir)
+else()
+  find_package(Weir ${WANTED_VERSION} REQUIRED)
+endif()
+
+weir_add_library(job job.cc)
+if(TARGET Weir::weir)
+  file(GENERATE OUTPUT program.txt CONTENT $<TARGET_FILE:Weir::weir>)
+endif()
