@@ -12,10 +12,29 @@ PIP = [PYTHON, "-m", "pip", "--python", "venv/bin/python", "install", "--no-comp
 # Without ccache, pip compiles the whole engine.
 BUILD_TIMEOUT = 3600
 
+PYTHON_JOB = """
+from dataclasses import dataclass
+import weir
+
+@dataclass
+class Number:
+    n: int
+
+def double(number: Number) -> Number:
+    return Number(2 * number.n)
+
+print(sorted(weir.Job("double").source([Number(1), Number(21)]).map(double).collect()["n"].to_pylist()))
+"""
+
 
 def make_venv(user):
     user.run(PYTHON, "-m", "venv", "--without-pip", "venv")
     return user.folder / "venv"
+
+
+def check_python_job(user, venv):
+    (user.folder / "double.py").write_text(PYTHON_JOB)
+    assert user.run(venv / "bin/python", "double.py") == "[2, 42]\n"
 
 
 def test_wheel_runs_jobs_with_its_own_libraries(user, package):
@@ -25,6 +44,7 @@ def test_wheel_runs_jobs_with_its_own_libraries(user, package):
     [installed] = venv.glob("lib/*/site-packages/weir")
     assert (installed / "py.typed").exists()
     check_self_contained(user, installed)
+    check_python_job(user, venv)
 
 
 def test_auditwheel_agrees_with_the_wheels_tag(user, package):
@@ -49,6 +69,7 @@ def test_pip_builds_from_git(user, git_url):
     venv = make_venv(user)
     user.run(*PIP, f"git+{git_url}", timeout=BUILD_TIMEOUT)
     check_main_job(user, venv / "bin/weir")
+    check_python_job(user, venv)
 
 
 def test_pip_names_the_debian_packages_that_its_build_needs(user, git_url):
