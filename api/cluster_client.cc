@@ -1,54 +1,38 @@
 #include "api/cluster_client.h"
 
-#include <boost/asio/io_context.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <thread>
 
 #include "runtime/net/address.h"
 #include "runtime/net/http_client.h"
+#include "runtime/net/protocol.h"
 #include "runtime/task/job_name.h"
 #include "runtime/user/code.h"
 
 namespace weir {
 namespace {
 
-namespace http = boost::beast::http;
 namespace json = boost::json;
-using ErrorCode = boost::system::error_code;
+using namespace std::chrono_literals;
 
-constexpr std::chrono::minutes kTimeout(1);
-constexpr std::chrono::minutes kSlowTimeout(60);
-constexpr std::chrono::milliseconds kWaitStep(10);
-constexpr std::uint64_t kMaxAnswerBytes = 256 << 20;
-
-// Asynchronous only because Beast's time-outs are.
-ErrorCode Exchange(const Address& address, const http::request<http::string_body>& request,
-                   http::response_parser<http::string_body>& response, std::chrono::minutes timeout,
-                   const std::function<void()>& while_waiting) {
-  boost::asio::io_context context;
-  ErrorCode result;
-  const auto endpoints = boost::asio::ip::tcp::resolver(context).resolve(address.host, address.port, result);
-  if (result) return result;
-  boost::beast::tcp_stream stream(context);
-  boost::beast::flat_buffer buffer;
-  const auto await = [&](auto start) {
-    if (result) return;
-    start([&](const ErrorCode& error, const auto&) { result = error; });
-    for (context.restart(); context.run_for(kWaitStep), !context.stopped();) {
-      if (while_waiting) while_waiting();
-    }
-  };
-  stream.expires_after(timeout);
-  await([&](auto done) { stream.async_connect(endpoints, done); });
-  await([&](auto done) { http::async_write(stream, request, done); });
-  await([&](auto done) { http::async_read(stream, buffer, response, done); });
-  return result;
-}
+constexpr Duration kTimeout = 1min;
+constexpr Duration kSlowTimeout = 1h;
+constexpr Duration kWaitForLeader = 15s;
+constexpr Duration kRetryPause = 200ms;
+constexpr Duration kConnectTimeoutOfSeveral = 2s;
 
 }  // namespace
+
+ClusterClient::ClusterClient(const std::string& urls, std::string token, std::function<void()> while_waiting,
+                             std::string ca_file)
+    : token_(std::move(token)), while_waiting_(std::move(while_waiting)), ca_file_(std::move(ca_file)) {
+  for (const std::string& given : SplitAtCommas(urls)) {
+    const bool secure = given.starts_with("https://") || (!ca_file_.empty() && !given.starts_with("http://"));
+    urls_.push_back((secure ? "https://" : "http://") + Address::Parse(given).ToString());
+  }
+  if (urls_.empty()) throw Error(Fault::kInvalid, "no coordinator is named");
+}
 
 std::string ClusterClient::PathOf(const std::string& job) {
   CheckJobName(job);
@@ -58,6 +42,14 @@ std::string ClusterClient::PathOf(const std::string& job) {
 std::string ClusterClient::WithCode(proto::Submission submission) {
   AttachCode(submission);
   return submission.SerializeAsString();
+}
+
+json::object ClusterClient::Submit(const json::object& job_text) const {
+  return Call("POST", "/api/jobs", json::serialize(job_text), true);
+}
+
+json::object ClusterClient::Upgrade(const std::string& job, const json::object& job_text) const {
+  return Call("POST", PathOf(job) + "/upgrade", json::serialize(job_text), true);
 }
 
 json::object ClusterClient::Stop(const std::string& job, const std::string& savepoint, bool drain) const {
@@ -77,32 +69,52 @@ json::object ClusterClient::Sample(const std::string& job, const std::string& no
   return Call("GET", PathOf(job) + "/sample?as=text&node=" + UrlEncode(node));
 }
 
-json::object ClusterClient::Call(const std::string& method, const std::string& path, std::string body,
-                                 bool slow) const {
-  const Address address = Address::Parse(url_);
-  http::request<http::string_body> request(http::string_to_verb(method), path, 11, std::move(body));
-  request.set(http::field::host, address.ToString());
-  request.set(http::field::authorization, "Bearer " + token_);
-  request.prepare_payload();
-  http::response_parser<http::string_body> response;
-  response.body_limit(kMaxAnswerBytes);
-  if (const ErrorCode error = Exchange(address, request, response, slow ? kSlowTimeout : kTimeout, while_waiting_)) {
-    throw Unreachable(fmt::format("the coordinator at {} does not answer: {}", url_, error.message()));
+// A change is sent again only if it is known not to have arrived.
+HttpResponse ClusterClient::Exchange(HttpRequest request, const std::string& path) const {
+  const bool only_reads = request.method == "GET";
+  if (urls_.size() > 1) request.connect_timeout = kConnectTimeoutOfSeveral;
+  for (const auto deadline = std::chrono::steady_clock::now() + kWaitForLeader;;) {
+    const auto has_time = [deadline] { return std::chrono::steady_clock::now() < deadline; };
+    request.url = url() + path;
+    try {
+      HttpResponse response = Send(request);
+      const bool lacks_leader = response.headers.contains("retry-after") || (only_reads && response.status == 502);
+      if (!lacks_leader || !has_time()) return response;
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kOutage) throw;
+      const bool may_repeat = only_reads || dynamic_cast<const NotSent*>(&error) != nullptr;
+      if (urls_.size() == 1 || !may_repeat || !has_time())
+        throw Unreachable(fmt::format("the coordinator at {} does not answer: {}", url(), error.what()));
+    }
+    current_ = (current_ + 1) % urls_.size();
+    if (current_ == 0) std::this_thread::sleep_for(kRetryPause);
   }
+}
 
-  ErrorCode malformed;
-  json::value answer = json::parse(response.get().body(), malformed);
-  const unsigned status = response.get().result_int();
+json::object ClusterClient::Call(const std::string& method, const std::string& path, const std::string& body,
+                                 bool slow) const {
+  const HttpResponse response =
+      Exchange({.method = method,
+                .headers = {{"authorization", "Bearer " + token_}, {kProtocolHeader, std::string(kProtocol)}},
+                .body = body,
+                .timeout = slow ? kSlowTimeout : kTimeout,
+                .ca_file = ca_file_,
+                .direct = true,
+                .while_waiting = while_waiting_},
+               path);
+  boost::system::error_code malformed;
+  json::value answer = json::parse(response.body, malformed);
+  const int status = response.status;
   const json::value* refusal = answer.is_object() ? answer.as_object().if_contains("error") : nullptr;
   if (status == 200 && answer.is_object()) return std::move(answer.as_object());
   if (refusal == nullptr || !refusal->is_string())
-    Throw(Fault::kPermanent, "what answers at {} is not a Weir coordinator", url_);
+    Throw(Fault::kPermanent, "what answers at {} is not a Weir coordinator", url());
   const std::string message(refusal->as_string());
   if (status == 404) throw UnknownJob(message);
-  if (status == 503) throw Unreachable(message);
+  if (status == 502 || status == 503) throw Unreachable(message);
   if (status == 401)
     Throw(Fault::kPermanent, "the coordinator at {} has another token; give its own with --token-file or WEIR_TOKEN",
-          url_);
+          url());
   throw Error(status == 400 ? Fault::kInvalid : Fault::kPermanent, message);
 }
 

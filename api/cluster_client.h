@@ -4,11 +4,15 @@
 #include <boost/json/value.hpp>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "runtime/base/error.h"
 #include "runtime/proto/submission.pb.h"
 
 namespace weir {
+
+struct HttpRequest;
+struct HttpResponse;
 
 /// The coordinator did not answer, so it is not known what became of the request.
 class Unreachable : public Error {
@@ -23,14 +27,16 @@ class UnknownJob : public Error {
 };
 
 /// Speaks to a coordinator's HTTP API. A call throws if it is refused. It blocks for at most a minute, or an
-/// hour if it waits for a checkpoint or a savepoint's copy.
+/// hour if it waits for a checkpoint or a savepoint's copy. While a leader is being chosen, it tries for 15 s.
 class ClusterClient {
  public:
-  /// `while_waiting` is called every few milliseconds during a slow call.
-  ClusterClient(std::string url, std::string token, std::function<void()> while_waiting = nullptr)
-      : url_(std::move(url)), token_(std::move(token)), while_waiting_(std::move(while_waiting)) {}
+  /// `urls` has those of one or more coordinators, with commas. `while_waiting` is called every few milliseconds
+  /// during a slow call. `ca_file` stands in for the system's certificate authorities.
+  ClusterClient(const std::string& urls, std::string token, std::function<void()> while_waiting = nullptr,
+                std::string ca_file = "");
 
-  const std::string& url() const { return url_; }
+  /// Of the coordinator that answered last.
+  const std::string& url() const { return urls_[current_]; }
   const std::string& token() const { return token_; }
 
   boost::json::object Cluster() const { return Call("GET", "/api/cluster"); }
@@ -40,6 +46,8 @@ class ClusterClient {
   boost::json::object Submit(const proto::Submission& submission) const {
     return Call("POST", "/api/jobs", WithCode(submission), !submission.savepoint().empty());
   }
+  /// For the coordinator to plan. The fields are those of docs/openapi.yaml.
+  boost::json::object Submit(const boost::json::object& job_text) const;
   boost::json::object Status(const std::string& job) const { return Call("GET", PathOf(job)); }
   boost::json::object Cancel(const std::string& job) const { return Call("POST", PathOf(job) + "/cancel"); }
   boost::json::object Stop(const std::string& job) const { return Call("POST", PathOf(job) + "/stop"); }
@@ -51,6 +59,7 @@ class ClusterClient {
   boost::json::object Upgrade(const std::string& job, const proto::Submission& submission) const {
     return Call("POST", PathOf(job) + "/upgrade", WithCode(submission), true);
   }
+  boost::json::object Upgrade(const std::string& job, const boost::json::object& job_text) const;
 
   boost::json::object Logs(const std::string& job) const { return Call("GET", PathOf(job) + "/logs"); }
   boost::json::object Why(const std::string& job) const { return Call("GET", PathOf(job) + "/why"); }
@@ -60,12 +69,15 @@ class ClusterClient {
  private:
   static std::string PathOf(const std::string& job);
   static std::string WithCode(proto::Submission submission);
-  boost::json::object Call(const std::string& method, const std::string& path, std::string body = {},
+  boost::json::object Call(const std::string& method, const std::string& path, const std::string& body = {},
                            bool slow = false) const;
+  HttpResponse Exchange(HttpRequest request, const std::string& path) const;
 
-  std::string url_;
+  std::vector<std::string> urls_;
+  mutable std::size_t current_ = 0;
   std::string token_;
   std::function<void()> while_waiting_;
+  std::string ca_file_;
 };
 
 /// Whether a status is of a job that has ended.

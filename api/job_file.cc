@@ -54,6 +54,8 @@ Variables JobFile::AllVariables() const {
   };
 }
 
+std::string JobFile::Text() const { return text ? *text : ReadText(path); }
+
 Setting JobFile::Read() const {
   if (IsLibrary()) {
     Libraries libraries({variables.begin(), variables.end()});
@@ -61,7 +63,7 @@ Setting JobFile::Read() const {
     SubstituteVariables(job, AllVariables());
     return job;
   }
-  const std::string content = text ? *text : ReadText(path);
+  const std::string content = Text();
   if (IsSql()) {
     if (content.size() > kMaxJobBytes)
       Throw(Fault::kInvalid, "{}: the job is over the limit of {} bytes", path, WithCommas(kMaxJobBytes));

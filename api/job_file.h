@@ -32,6 +32,8 @@ struct JobFile {
   bool IsSql() const;
   bool IsLibrary() const { return path.ends_with(".so"); }
 
+  /// As it is written.
+  std::string Text() const;
   /// Its settings, with the variables put in, or its SQL as one text. These throw an invalid-input error with a place.
   Setting Read() const;
   std::string NameIn(const Setting& job) const;

@@ -3,7 +3,9 @@
 import argparse
 import os
 
+import cpp_function
 import paced
+import python_function
 import report
 import through_kafka
 import throughput
@@ -26,6 +28,8 @@ WORKLOADS = {
     "cluster": paced.cluster_costs,
     "simulated": paced.simulated_costs,
     "kernels": throughput.kernels,
+    "python": python_function.keyed_process,
+    "cpp": cpp_function.keyed_process,
 }
 
 

@@ -19,8 +19,6 @@ namespace {
 namespace json = boost::json;
 using namespace std::chrono_literals;
 
-constexpr int kDefaultPort = 8081;
-
 template <typename Condition>
 void Await(std::string_view what, Condition holds) {
   for (const auto deadline = std::chrono::steady_clock::now() + 60s; !holds(); std::this_thread::sleep_for(5ms)) {
@@ -101,8 +99,9 @@ int ClusterStartCommand(const Options& options) {
 
 int ClusterStatusCommand(const Options& options) {
   const ClusterClient client = ConnectToCluster(options);
+  const json::object shown = client.Cluster();
   json::object cluster{{"url", client.url()}};
-  for (const auto& field : client.Cluster()) cluster[field.key()] = field.value();
+  cluster.insert(shown.begin(), shown.end());
   std::vector<Words> rows{{"process", "pid"},
                           {"coordinator", std::to_string(NumberOf(cluster.at("coordinator").as_object(), "pid"))}};
   for (const json::value& worker : cluster.at("workers").as_array())

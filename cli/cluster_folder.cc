@@ -11,7 +11,6 @@
 #include "runtime/base/descriptor.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
-#include "runtime/net/address.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -19,6 +18,8 @@ namespace {
 
 // These locks, unlike flock's, can be looked at without being taken.
 struct flock WholeFile() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+
+}  // namespace
 
 std::string ReadToken(const std::string& path) {
   if (!LocalStorage()->Exists(path))
@@ -28,8 +29,6 @@ std::string ReadToken(const std::string& path) {
     Throw(Fault::kInvalid, "{} must hold one line, the cluster's token", path);
   return token;
 }
-
-}  // namespace
 
 ClusterFolder::ClusterFolder(const std::string& path) {
   if (path.empty() || !IsUtf8(path)) Throw(Fault::kInvalid, "--state-dir needs a path, in UTF-8");
@@ -67,8 +66,10 @@ std::shared_ptr<void> ClusterFolder::TryLock() const {
 }
 
 void ClusterFolder::Publish(const Listing& listing) const {
-  const boost::json::object fields{
-      {"url", listing.url}, {"supervisor", listing.supervisor}, {"standalone", listing.standalone}};
+  const boost::json::object fields{{"url", listing.url},
+                                   {"supervisor", listing.supervisor},
+                                   {"standalone", listing.standalone},
+                                   {"ca_file", listing.ca_file}};
   LocalStorage()->Create(path_ + "/.cluster.json")->Append(boost::json::serialize(fields));
   LocalStorage()->Rename(path_ + "/.cluster.json", path_ + "/cluster.json");
 }
@@ -80,7 +81,7 @@ std::optional<ClusterFolder::Listing> ClusterFolder::Running() const {
   if (fcntl(file.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return std::nullopt;
   const boost::json::object fields = boost::json::parse(LocalStorage()->Read(path_ + "/cluster.json")).as_object();
   return Listing{TextOf(fields, "url"), static_cast<int>(NumberOf(fields, "supervisor")),
-                 fields.at("standalone").as_bool()};
+                 fields.at("standalone").as_bool(), fields.contains("ca_file") ? TextOf(fields, "ca_file") : ""};
 }
 
 std::string TokenFor(const Options& options, const ClusterFolder& folder) {
@@ -90,7 +91,8 @@ std::string TokenFor(const Options& options, const ClusterFolder& folder) {
 }
 
 ClusterClient ConnectToCluster(const Options& options, const std::string& job) {
-  if (!options.coordinator.empty()) return {options.coordinator, TokenFor(options, ClusterFolder(options.state_dir))};
+  if (!options.coordinator.empty())
+    return {options.coordinator, TokenFor(options, ClusterFolder(options.state_dir)), nullptr, options.ca_file};
   const std::optional<ClusterFolder> folder = ClusterFolder::FindRunning(options.state_dir, job);
   const std::optional<ClusterFolder::Listing> listing = folder ? folder->Running() : std::nullopt;
   if (!listing)
@@ -98,12 +100,12 @@ ClusterClient ConnectToCluster(const Options& options, const std::string& job) {
           "no cluster is running in {}; start one with \"weir cluster start\", or name one with --coordinator",
           options.state_dir);
   const bool supervised = listing->supervisor != 0 && options.token_file.empty();
-  return {listing->url, supervised ? ReadToken(folder->TokenPath()) : TokenFor(options, *folder)};
+  return {listing->url, supervised ? ReadToken(folder->TokenPath()) : TokenFor(options, *folder), nullptr,
+          options.ca_file.empty() ? listing->ca_file : options.ca_file};
 }
 
 std::string DashboardLink(const ClusterClient& client, const std::string& job) {
-  return Access::Link("http://" + Address::Parse(client.url()).ToString(), client.token(),
-                      job.empty() ? "" : "/jobs/" + job, SystemTime());
+  return Access::Link(client.url(), client.token(), job.empty() ? "" : "/jobs/" + job, SystemTime());
 }
 
 }  // namespace weir

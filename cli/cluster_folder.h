@@ -36,6 +36,8 @@ class ClusterFolder {
     int supervisor = 0;
     /// Whether it lasts only as long as one `weir run`.
     bool standalone = false;
+    /// Of its certificate, if it has one.
+    std::string ca_file;
   };
 
   /// Holds the folder while the result lives. Null if a cluster runs here already.
@@ -48,6 +50,9 @@ class ClusterFolder {
  private:
   std::string path_;
 };
+
+/// Throws an invalid-input error unless the file holds one line.
+std::string ReadToken(const std::string& path);
 
 /// From --token-file, else WEIR_TOKEN, else the folder.
 std::string TokenFor(const Options& options, const ClusterFolder& folder);

@@ -37,7 +37,8 @@ const std::vector<Example>& Examples() {
       {"init", "init orders.csv", "Write orders.yaml"},
       {"init", "init events.jsonl -o -", "Only print the job"},
       {"submit", "submit job.yaml", "On the local cluster"},
-      {"submit", "submit job.yaml --coordinator http://10.0.0.1:8081 --token-file token", "On another"},
+      {"submit", "submit job.yaml --coordinator https://10.0.0.1:8081 --token-file token --ca-file ca.crt",
+       "On another"},
       {"jobs", "jobs --json", "Each with its status"},
       {"status", "status shop-revenue", "Its state, and where each row went"},
       {"why", "why shop-revenue", "Why is nothing coming out, or why is it slow?"},
@@ -62,10 +63,14 @@ const std::vector<Example>& Examples() {
       {"cluster status", "cluster status", "Its processes, and a new link to its dashboard"},
       {"cluster stop", "cluster stop", "Jobs keep their checkpoints"},
       {"cluster kill-worker", "cluster kill-worker w1", "Its jobs restart from their checkpoints"},
-      {"cluster add-worker", "cluster add-worker", "Jobs spread to it at their next restart or rescale"},
-      {"coordinator", "coordinator --listen 10.0.0.1:8081 --state-dir /shared/weir", "For workers on other machines"},
-      {"worker", "worker --coordinator http://10.0.0.1:8081 --token-file /shared/weir/token --listen 10.0.0.2:0",
+      {"cluster add-worker", "cluster add-worker", "Jobs that have more tasks than workers spread to it"},
+      {"coordinator", "coordinator --listen 10.0.0.1:8081 --tls-dir certs --jobs-dir s3://bucket/weir",
+       "For workers on other hosts"},
+      {"coordinator", "coordinator --config weir.yaml --election etcd --election-url http://10.0.0.9:2379",
+       "One of several"},
+      {"worker", "worker --coordinator 10.0.0.1:8081 --token-file token --tls-dir certs --listen 10.0.0.2:0",
        "Join it"},
+      {"certs", "certs certs --host 10.0.0.1 --host weir.example.com", "For --tls-dir certs"},
   };
   return examples;
 }

@@ -97,6 +97,37 @@ json::object Change(const Options& options, const std::function<json::object(con
   }
 }
 
+// A cluster that confines its jobs cannot trust a plan that was made elsewhere.
+bool SendsText(const Options& options) {
+  if (options.as_text) return true;
+  if (options.coordinator.empty() && !ClusterFolder(options.state_dir).Running()) return false;
+  const json::object coordinator = ConnectToCluster(options).Cluster().at("coordinator").as_object();
+  return coordinator.contains("confined") && coordinator.at("confined").as_bool();
+}
+
+// The coordinator calls the file "job".
+json::object WithTextOf(const JobFile& file, const Options& options,
+                        const std::function<json::object(const json::object&)>& send) {
+  try {
+    return send(JobTextOf(file, options));
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    if (!message.starts_with("job:")) throw;
+    Throw(error.fault(), "{}{}", file.path, message.substr(message.find(':')));
+  }
+}
+
+int ReportSubmitted(const json::object& status, const Options& options) {
+  const std::string how = status.at("done_already").as_bool()
+                              ? "has finished already, with this plan and input; add --fresh to run it again"
+                          : !options.savepoint.empty() ? "starts from the savepoint " + options.savepoint
+                          : status.at("resumed").as_bool()
+                              ? fmt::format("resumes from checkpoint {}", NumberOf(status, "checkpoints"))
+                              : "is submitted";
+  options.json ? PrintJson(status) : Print(fmt::format("{} {}\n", TextOf(status, "name"), how));
+  return kExitDone;
+}
+
 int Report(json::object status, const Options& options, const std::string& text) {
   if (!options.savepoint.empty()) status["savepoint"] = AbsolutePath(options.savepoint);
   options.json ? PrintJson(status) : Print(text + "\n");
@@ -106,6 +137,10 @@ int Report(json::object status, const Options& options, const std::string& text)
 }  // namespace
 
 int SubmitCommand(const Options& options) {
+  if (SendsText(options)) {
+    const auto submit = [&](const json::object& text) { return ConnectToCluster(options).Submit(text); };
+    return ReportSubmitted(WithTextOf(options.job, options, submit), options);
+  }
   const PlannedJob job = options.job.Plan(options.job.Read(), "");
   if (job.only_explains) return Explain(job, options.json);
   PrintWarnings(job.Warnings());
@@ -113,15 +148,7 @@ int SubmitCommand(const Options& options) {
     Throw(Fault::kPermanent, R"(no cluster is running in {}; start one with "weir cluster start", or use "weir run")",
           options.state_dir);
   }
-  const json::object status = ConnectToCluster(options).Submit(SubmissionOf(job.plan, options));
-  const std::string how = status.at("done_already").as_bool()
-                              ? "has finished already, with this plan and input; add --fresh to run it again"
-                          : !options.savepoint.empty() ? "starts from the savepoint " + options.savepoint
-                          : status.at("resumed").as_bool()
-                              ? fmt::format("resumes from checkpoint {}", NumberOf(status, "checkpoints"))
-                              : "is submitted";
-  options.json ? PrintJson(status) : Print(fmt::format("{} {}\n", job.plan.name(), how));
-  return kExitDone;
+  return ReportSubmitted(ConnectToCluster(options).Submit(SubmissionOf(job.plan, options)), options);
 }
 
 int JobsCommand(const Options& options) {
@@ -187,13 +214,14 @@ int SavepointCommand(const Options& options) {
 int UpgradeCommand(const Options& options) {
   JobFile file = options.job;
   file.name = options.subject;
+  const auto upgrade = [&](const auto& job) {
+    return Change(options, [&](const ClusterClient& client) { return client.Upgrade(options.subject, job); });
+  };
+  const std::string done = fmt::format("{} now runs {}", options.subject, file.path);
+  if (SendsText(options)) return Report(WithTextOf(file, options, upgrade), options, done);
   const PlannedJob job = file.Plan(file.Read(), "");
   PrintWarnings(job.Warnings());
-  return Report(Change(options,
-                       [&](const ClusterClient& client) {
-                         return client.Upgrade(options.subject, SubmissionOf(job.plan, options));
-                       }),
-                options, fmt::format("{} now runs {}", options.subject, file.path));
+  return Report(upgrade(SubmissionOf(job.plan, options)), options, done);
 }
 
 int RescaleCommand(const Options& options) {

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cli/completion.h"
+#include "cli/flag_defaults.h"
 #include "cli/help_examples.h"
 #include "cli/library_host.h"
 #include "cli/options.h"
@@ -50,7 +51,9 @@ class CommandLine {
     AddChangeCommands();
     AddStateCommands();
     AddClusterCommands();
-    AddDaemons();
+    AddCoordinator();
+    AddWorker();
+    AddCerts();
     AddReferenceCommands();
     AddExamples(app_, "");
   }
@@ -63,6 +66,7 @@ class CommandLine {
         return kExitDone;
       }
       app_.parse(argc, argv);
+      ApplyDefaults();
       ReadAssignments();
       return command_(options_);
     } catch (const CLI::ParseError& error) {
@@ -157,8 +161,22 @@ class CommandLine {
   }
 
   CLI::App& ReachingCluster(CLI::App& command) {
-    command.add_option("--coordinator", options_.coordinator, "A coordinator's URL, in place of the local cluster's");
+    command
+        .add_option("--ca-file", options_.ca_file,
+                    "The authority of the coordinator's certificate (default: the system's)")
+        ->check(CLI::ExistingFile);
+    return WithCoordinator(command);
+  }
+
+  CLI::App& WithCoordinator(CLI::App& command) {
+    command.add_option("--coordinator", options_.coordinator,
+                       "The coordinators' URLs, with commas, in place of the local cluster's");
     return WithToken(command);
+  }
+
+  CLI::App& SendingJob(CLI::App& command) {
+    command.add_flag("--as-text", options_.as_text, "Let the coordinator plan it, with the files that are there");
+    return command;
   }
 
   CLI::App& WithToken(CLI::App& command) {
@@ -205,8 +223,8 @@ class CommandLine {
   }
 
   void AddJobCommands() {
-    WithFresh(
-        ReachingCluster(TakingJobFile(Add(app_, "submit", "Start a job on a cluster, or resume it", SubmitCommand))));
+    WithFresh(SendingJob(
+        ReachingCluster(TakingJobFile(Add(app_, "submit", "Start a job on a cluster, or resume it", SubmitCommand)))));
     ReachingCluster(Add(app_, "jobs", "List a cluster's jobs", JobsCommand));
     AboutJob(Add(app_, "status", "Show a job's state and ledger", StatusCommand));
     AboutJob(Add(app_, "why", "Say what a job waits for, and what to change", WhyCommand));
@@ -228,8 +246,8 @@ class CommandLine {
     AddSavepoint(AboutJob(Add(app_, "savepoint", "Copy a job's state to a folder, while it goes on", SavepointCommand)),
                  "PATH", "A folder that is empty or not there")
         ->required();
-    WithDropState(WithJobFile(AboutJob(
-        Add(app_, "upgrade", "Give a running job a new file, and go back if that does not start", UpgradeCommand))));
+    WithDropState(SendingJob(WithJobFile(AboutJob(
+        Add(app_, "upgrade", "Give a running job a new file, and go back if that does not start", UpgradeCommand)))));
     AboutJob(Add(app_, "rescale", "Change a running job's parallelism", RescaleCommand))
         .add_option("P", options_.job.parallelism, "Tasks for each stage")
         ->check(CLI::Range(1U, kMaxParallelism))
@@ -259,27 +277,69 @@ class CommandLine {
     Add(cluster, "add-worker", "Start one more worker", AddWorkerCommand);
   }
 
-  void AddDaemons() {
-    CLI::App& coordinator = WithToken(Add(app_, "coordinator", "Be a cluster's coordinator", CoordinatorCommand));
-    coordinator.add_option("--listen", options_.listen, "For the HTTP API and the workers (default: 127.0.0.1:8081)")
+  CLI::App& AsDaemon(CLI::App& command, const std::string& default_address) {
+    DaemonOptions& own = options_.daemon;
+    command
+        .add_option("--config", own.config,
+                    "A YAML file with these flags as keys; variables such as WEIR_TLS_DIR override it")
+        ->envname("WEIR_CONFIG");
+    command.add_flag("--flags-only", own.flags_only)->group("");
+    command.add_option("--listen", own.listen, "Its one port (default: " + default_address + ")")
         ->type_name("HOST:PORT");
-    coordinator.add_option("--port", options_.port, "Short for --listen 127.0.0.1:PORT")
+    command.add_option("--advertise", own.advertise, "Where others reach it (default: --listen, or this host's name)")
+        ->type_name("HOST[:PORT]");
+    command.add_option("--tls-dir", own.tls_dir, "A folder with ca.crt, tls.crt and tls.key");
+    command.add_flag("--no-tls", own.no_tls, "Listen beyond loopback without TLS");
+    WithLogFormat(command).add_option("--log-file", own.log_file, "A log that is rotated, in place of standard error");
+    return command;
+  }
+
+  void AddCoordinator() {
+    DaemonOptions& own = options_.daemon;
+    CLI::App& command = AsDaemon(WithToken(Add(app_, "coordinator", "Be a cluster's coordinator", CoordinatorCommand)),
+                                 "127.0.0.1:8081");
+    command.add_option("--port", options_.port, "Short for --listen 127.0.0.1:PORT")
         ->check(CLI::Range(0, 65'535))
         ->excludes("--listen");
-    // These three are how a supervisor starts one.
-    coordinator.add_option("--listener-fd", options_.listener_fd)->group("");
-    coordinator.add_option("--jobs-dir", options_.jobs_dir)->group("");
-    coordinator.add_flag("--standalone", options_.standalone)->group("");
+    command.add_option(
+        "--jobs-dir", own.jobs_dir,
+        "A folder or s3://bucket/prefix that all processes share (default: jobs in the state directory)");
+    command.add_option("--read-token-file", own.read_token_file, "A second token, with which nothing can be changed");
+    command
+        .add_option("--allow-path", own.confinement.paths,
+                    "Confine jobs to this folder or s3://bucket/prefix; may be repeated")
+        ->allow_extra_args(false);
+    command
+        .add_option("--allow-secret", own.confinement.secrets,
+                    "Confine jobs to this variable (APP_*), file or folder; may be repeated")
+        ->allow_extra_args(false);
+    command.add_flag("--no-user-code", own.confinement.forbids_code, "Refuse jobs that have C++ or Python");
+    CLI::Option* election =
+        command.add_option("--election", own.election, "Stand by until elected through this service")
+            ->check(CLI::IsMember({"etcd", "kubernetes"}));
+    command.add_option("--election-url", own.election_url, "Its URLs, with commas (default: the pod's own Kubernetes)");
+    command.add_option("--election-dir", own.election_dir, "A folder with credentials for it");
+    command.add_option("--election-name", own.election_name, "The cluster's name there")->capture_default_str();
+    command.add_option("--lease", own.lease, "How long a leader that is lost is waited for")->capture_default_str();
+    // These two are how a supervisor starts one.
+    command.add_option("--listener-fd", own.listener_fd)->group("");
+    command.add_flag("--standalone", own.standalone)->group("")->excludes(election);
+  }
 
-    CLI::App& worker = WithMemory(ReachingCluster(Add(app_, "worker", "Be a worker of a cluster", WorkerCommand)));
-    worker.add_option("--id", options_.worker_id, "Its name (default: made from its process id)");
-    worker.add_option("--listen", options_.listen, "Where other workers reach it (default: 127.0.0.1:0)")
-        ->type_name("HOST:PORT");
-    worker.add_option("--cores", options_.cores, "Its share of a job's default parallelism (default: all cores)")
+  void AddWorker() {
+    CLI::App& command = AsDaemon(
+        WithMemory(WithCoordinator(Add(app_, "worker", "Be a worker of a cluster", WorkerCommand))), "127.0.0.1:0");
+    command.add_option("--id", options_.daemon.worker_id, "Its name (default: made from its process id)");
+    command
+        .add_option("--cores", options_.daemon.cores, "Its share of a job's default parallelism (default: all cores)")
         ->check(CLI::Range(1, 1024));
-    for (CLI::App* daemon : {&coordinator, &worker})
-      WithLogFormat(*daemon).add_option("--log-file", options_.log_file,
-                                        "A log that is rotated, in place of standard error");
+  }
+
+  void AddCerts() {
+    CLI::App& command = Add(app_, "certs", "Make a set of certificates, for a first try of TLS", CertsCommand);
+    command.add_option("FOLDER", options_.output, "Where to put them")->required();
+    command.add_option("--host", options_.hosts, "A name or an address of a coordinator; may be repeated")
+        ->allow_extra_args(false);
   }
 
   void AddReferenceCommands() {
@@ -291,6 +351,34 @@ class CommandLine {
         ->required();
   }
 
+  CLI::App& Reached() {
+    CLI::App* reached = &app_;
+    while (!reached->get_subcommands().empty()) reached = reached->get_subcommands()[0];
+    return *reached;
+  }
+
+  // A daemon takes any flag from its file or the environment, and other commands those that name a cluster.
+  void ApplyDefaults() {
+    CLI::App& command = Reached();
+    Words flags;
+    if (command.get_option_no_throw("--ca-file") != nullptr) flags = {"coordinator", "ca-file", "token-file"};
+    if (command.get_option_no_throw("--config") != nullptr) {
+      for (const CommandShape::Flag& flag : ShapeOf(command).flags) flags.push_back(flag.name.substr(2));
+      // Kubernetes sets WEIR_PORT for a service that is named weir.
+      for (const char* flag : {"help", "json", "config", "port"}) std::erase(flags, flag);
+    }
+    if (options_.daemon.flags_only) return;
+    for (const FlagDefault& given : FlagDefaults(flags, {"allow-path", "allow-secret"}, options_.daemon.config)) {
+      CLI::Option& option = *command.get_option("--" + given.flag);
+      if (option.count() > 0 || (given.flag == "state-dir" && app_.count("--state-dir") > 0)) continue;
+      try {
+        option.add_result(given.values)->run_callback();
+      } catch (const CLI::Error& error) {
+        Throw(Fault::kInvalid, "{}: {}", given.place, error.what());
+      }
+    }
+  }
+
   void ReadAssignments() {
     for (const std::string& assignment : assignments_) {
       const std::size_t equals = assignment.find('=');
@@ -300,11 +388,9 @@ class CommandLine {
     }
   }
 
-  std::string Explain(const CLI::ParseError& error, const Words& words) const {
-    const CLI::App* reached = &app_;
-    while (!reached->get_subcommands().empty()) reached = reached->get_subcommands()[0];
+  std::string Explain(const CLI::ParseError& error, const Words& words) {
     Words choices;
-    const CommandShape shape = ShapeOf(*reached);
+    const CommandShape shape = ShapeOf(Reached());
     for (const CommandShape& command : shape.commands) choices.push_back(command.name);
     for (const CommandShape::Flag& flag : shape.flags) choices.push_back(flag.name);
     const Words extra = app_.remaining(true);

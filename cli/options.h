@@ -4,8 +4,37 @@
 #include <string>
 
 #include "api/job_file.h"
+#include "runtime/base/confinement.h"
 
 namespace weir {
+
+/// For `weir coordinator` and `weir worker`.
+struct DaemonOptions {
+  std::string config;
+  /// Neither a file nor the environment gives settings.
+  bool flags_only = false;
+  std::string log_file;
+
+  std::string listen;
+  std::string advertise;
+  std::string tls_dir;
+  bool no_tls = false;
+
+  int listener_fd = -1;
+  std::string jobs_dir;
+  bool standalone = false;
+  std::string read_token_file;
+  Confinement confinement;
+
+  std::string election;
+  std::string election_name = "weir";
+  std::string election_url;
+  std::string election_dir;
+  std::string lease = "5s";
+
+  std::string worker_id;
+  int cores = 0;
+};
 
 /// Every flag and argument. A command reads those that main.cc gives it.
 struct Options {
@@ -28,6 +57,8 @@ struct Options {
 
   std::string coordinator;
   std::string token_file;
+  std::string ca_file;
+  bool as_text = false;
   int workers = 1;
   int port = -1;
   std::string memory = "512MB";
@@ -44,14 +75,10 @@ struct Options {
   int pauses = -1;
   std::optional<std::uint64_t> seed;
 
-  // For the daemons.
-  std::string listen;
-  int listener_fd = -1;
-  std::string jobs_dir;
-  bool standalone = false;
-  std::string worker_id;
-  int cores = 0;
-  std::string log_file;
+  // For `weir certs`.
+  Words hosts;
+
+  DaemonOptions daemon;
 };
 
 /// Exit statuses.
@@ -61,6 +88,7 @@ constexpr int kExitWrongCall = 2;
 constexpr int kExitInterrupted = 130;
 
 constexpr int kMaxLocalWorkers = 64;
+constexpr int kDefaultPort = 8081;
 
 inline void RefuseFollowingAsJson(const Options& options) {
   if (options.follow && options.json)
@@ -106,5 +134,6 @@ int AddWorkerCommand(const Options& options);
 
 int CoordinatorCommand(const Options& options);
 int WorkerCommand(const Options& options);
+int CertsCommand(const Options& options);
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #include "cli/submission.h"
 
+#include <boost/json/value.hpp>
 #include <filesystem>
 
 #include "runtime/base/text.h"
@@ -24,6 +25,29 @@ proto::Submission SubmissionOf(const proto::Plan& plan, const Options& options) 
   for (const std::string& node : options.drop_state) submission.add_drop_state(RepairUtf8(node));
   submission.set_allow_duplicates(options.allow_duplicates);
   return submission;
+}
+
+boost::json::object JobTextOf(const JobFile& file, const Options& options) {
+  if (file.IsLibrary()) Throw(Fault::kInvalid, "{}: a coordinator plans only jobs in YAML or SQL", file.path);
+  const std::string text = file.Text();
+  boost::json::object variables;
+  for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos; at += 2) {
+    const std::string name = text.substr(at + 2, text.find_first_of(":}$", at + 2) - at - 2);
+    if (const std::optional<std::string> value = file.AllVariables()(name)) variables[name] = *value;
+  }
+  boost::json::object fields{
+      {"text", text},
+      {"language", file.IsSql() ? "sql" : "yaml"},
+      {"name", file.NameIn(file.Read())},
+      {"folder", file.folder.empty() ? FolderOf(AbsolutePath(file.path)) : AbsolutePath(file.folder)},
+      {"variables", std::move(variables)},
+      {"batch", file.options.batch},
+      {"fresh", options.fresh},
+      {"savepoint", AbsolutePath(options.savepoint)},
+      {"drop_state", boost::json::array(options.drop_state.begin(), options.drop_state.end())},
+      {"allow_duplicates", options.allow_duplicates}};
+  if (file.parallelism > 0) fields["parallelism"] = file.parallelism;
+  return fields;
 }
 
 }  // namespace weir

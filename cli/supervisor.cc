@@ -158,7 +158,7 @@ void Supervisor::Observe(Child& child, int status) const {
 
 void Supervisor::Spawn(Child& child) const {
   Words arguments = Words{"weir"} + child.arguments +
-                    Words{"--state-dir", folder_.path(), "--token-file", folder_.TokenPath()} +
+                    Words{"--flags-only", "--state-dir", folder_.path(), "--token-file", folder_.TokenPath()} +
                     Words{"--log-file", folder_.LogPath(child.name), "--log-format", settings_.log_format};
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());

@@ -57,14 +57,18 @@ void CheckpointFolder::Sweep(std::size_t keep, bool running) const {
       storage_->Remove(shared_dir() + "/" + name);
   }
   for (const std::string& name : storage_->List(path_)) {
-    if (name.ends_with(".tmp")) storage_->Remove(path_ + "/" + name);
+    if (name.ends_with(".tmp") || IsVoid(name)) storage_->Remove(path_ + "/" + name);
   }
+}
+
+bool CheckpointFolder::IsVoid(const std::string& name) const {
+  return name > CheckpointFileName(gap_.after) && name < CheckpointFileName(gap_.before);
 }
 
 std::vector<std::string> CheckpointFolder::Checkpoints() const {
   std::vector<std::string> paths;
   for (const std::string& name : storage_->List(path_)) {
-    if (name.starts_with(kPrefix)) paths.push_back(path_ + "/" + name);
+    if (name.starts_with(kPrefix) && !IsVoid(name)) paths.push_back(path_ + "/" + name);
   }
   return paths;
 }

@@ -19,8 +19,14 @@ constexpr std::string_view kAfterALostCheckpoint =
 /// The checkpoints of one run: a sealed file for each, and the state files that they share. Calls block.
 class CheckpointFolder {
  public:
-  CheckpointFolder(std::shared_ptr<Storage> storage, std::string path)
-      : storage_(std::move(storage)), path_(std::move(path)) {}
+  /// Checkpoints between these two ids do not count. Their attempts were given up before they arrived.
+  struct Gap {
+    std::uint64_t after;
+    std::uint64_t before;
+  };
+
+  CheckpointFolder(std::shared_ptr<Storage> storage, std::string path, Gap gap = {0, 0})
+      : storage_(std::move(storage)), path_(std::move(path)), gap_(gap) {}
 
   const std::string& path() const { return path_; }
   std::string shared_dir() const { return path_ + "/shared"; }
@@ -39,8 +45,11 @@ class CheckpointFolder {
   void Sweep(std::size_t keep, bool running = false) const;
 
  private:
+  bool IsVoid(const std::string& name) const;
+
   std::shared_ptr<Storage> storage_;
   std::string path_;
+  Gap gap_;
 };
 
 }  // namespace weir

@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::size_t kMaxRunningJobs = 1000;
 
+std::string Heartbeat() {
+  proto::ToWorker message;
+  message.mutable_heartbeat();
+  return message.SerializeAsString();
+}
+
 StoredJob Unopened(const proto::Plan& plan) {
   StoredJob job;
   *job.record.mutable_plan() = plan;
@@ -23,7 +29,7 @@ Coordinator::Coordinator(const std::shared_ptr<Executor>& executor, std::shared_
                          CoordinatorOptions options)
     : scope_(executor, [](const Error& error) { LogWarning("{}", error.what()); }),
       services_{
-          executor, std::move(storage), std::move(options), [this] { return Workers(); },
+          executor, std::move(storage), std::move(options), [this] { return WorkersForJobs(); },
           [this](const std::string& incarnation, const proto::ToWorker& message) { Send(incarnation, message); }} {
   Beat();
 }
@@ -55,6 +61,7 @@ void Coordinator::CheckPlan(const proto::Plan& plan) const {
   CheckJobName(plan.name());
   const PlanView checked(plan, std::max(plan.parallelism(), 1U));
   if (plan.checkpoint().keep() == 0) throw Error(Fault::kInvalid, "the job's plan keeps no checkpoint");
+  CheckScaling(plan, plan.parallelism());
   const std::set<std::string> targets = SinkSet(plan, {}).Targets();
   for (const auto* jobs : {&jobs_, &opening_}) {
     for (const auto& [name, job] : *jobs) {
@@ -115,6 +122,14 @@ std::vector<proto::WorkerInfo> Coordinator::Workers() const {
   return workers;
 }
 
+std::vector<proto::WorkerInfo> Coordinator::WorkersForJobs() const {
+  std::vector<proto::WorkerInfo> workers = Workers();
+  const std::set<std::string> cut_off = cuts_.ToLeaveOut(scope_.Now());
+  std::erase_if(workers,
+                [&](const proto::WorkerInfo& each) { return each.leaving() || cut_off.contains(each.incarnation()); });
+  return workers;
+}
+
 void Coordinator::Hear(std::uint64_t member, const std::string& header) {
   proto::ToCoordinator message;
   if (!message.ParseFromString(header)) return Lose(member, "it sent a damaged message");
@@ -124,12 +139,35 @@ void Coordinator::Hear(std::uint64_t member, const std::string& header) {
     sender.info = message.join();
     links_[sender.info->incarnation()] = sender.link;
     LogInfo("the worker {} joined from {}", sender.info->id(), sender.info->address());
+    sender.link->Send(Heartbeat(), {});
     for (const auto& job : jobs_) job.second->WorkerJoined();
   } else if (message.has_heartbeat() && sender.info) {
     sender.info->set_resident_bytes(message.heartbeat().resident_bytes());
+  } else if (message.has_leaving() && sender.info) {
+    LogInfo("the worker {} is leaving", sender.info->id());
+    sender.info->set_leaving(true);
+    for (const auto& job : jobs_) job.second->WorkerLeaving(*sender.info);
+    ReleaseIfUnused(sender);
   } else if (JobRunner* job = FindJob(message.attempt().job())) {
+    if (message.failure().peer_lost() && sender.info) NoteCut(*sender.info, message.failure().peer());
     job->Hear(message);
   }
+}
+
+void Coordinator::NoteCut(const proto::WorkerInfo& reporter, const std::string& peer) {
+  for (const proto::WorkerInfo& other : Workers()) {
+    if (other.incarnation() != peer || !cuts_.Report(reporter.incarnation(), peer, scope_.Now())) continue;
+    LogWarning("{} at {} and {} at {} cannot reach each other, so jobs do without one of them for five minutes",
+               reporter.id(), reporter.address(), other.id(), other.address());
+  }
+}
+
+void Coordinator::ReleaseIfUnused(const Member& member) const {
+  if (!member.info || !member.info->leaving()) return;
+  if (std::ranges::any_of(jobs_, [&](const auto& job) { return job.second->Uses(*member.info); })) return;
+  proto::ToWorker message;
+  message.mutable_released();
+  member.link->Send(message.SerializeAsString(), {});
 }
 
 void Coordinator::Lose(std::uint64_t member, const std::string& reason) {
@@ -137,18 +175,19 @@ void Coordinator::Lose(std::uint64_t member, const std::string& reason) {
   lost.link->Close();
   if (!lost.info) return;
   links_.erase(lost.info->incarnation());
-  LogWarning("lost the worker {}: {}", lost.info->id(), reason);
+  cuts_.Forget(lost.info->incarnation());
+  lost.info->leaving() ? LogInfo("the worker {} has left", lost.info->id())
+                       : LogWarning("lost the worker {}: {}", lost.info->id(), reason);
   for (const auto& job : jobs_) job.second->WorkerLost(*lost.info, reason);
 }
 
 void Coordinator::Beat() {
   scope_.After(kHeartbeatInterval, [this] { Beat(); });
-  proto::ToWorker heartbeat;
-  heartbeat.mutable_heartbeat();
   for (auto next = members_.begin(); next != members_.end();) {
     auto& [id, member] = *next++;
+    ReleaseIfUnused(member);
     ++member.silent_beats > kBeatsUntilWorkerIsLost ? Lose(std::uint64_t{id}, "it has been silent for 3 s")
-                                                    : member.link->Send(heartbeat.SerializeAsString(), {});
+                                                    : member.link->Send(Heartbeat(), {});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "coordinator/cut_links.h"
 #include "coordinator/job_runner.h"
 #include "runtime/net/link.h"
 
@@ -40,6 +41,9 @@ class Coordinator {
 
   void Hear(std::uint64_t member, const std::string& header);
   void Lose(std::uint64_t member, const std::string& reason);
+  void NoteCut(const proto::WorkerInfo& reporter, const std::string& peer);
+  void ReleaseIfUnused(const Member& member) const;
+  std::vector<proto::WorkerInfo> WorkersForJobs() const;
   void Beat();
   void Send(const std::string& incarnation, const proto::ToWorker& message) const;
 
@@ -48,6 +52,7 @@ class Coordinator {
   std::map<std::uint64_t, Member> members_;
   std::map<std::string, std::shared_ptr<Link>> links_;  // Of those that have joined, by incarnation.
   std::uint64_t next_member_ = 0;
+  CutLinks cuts_;
   std::map<std::string, std::unique_ptr<JobRunner>> jobs_;
   /// Until it is known that they may run, the earlier jobs of their names stand.
   std::map<std::string, std::unique_ptr<JobRunner>> opening_;

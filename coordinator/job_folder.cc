@@ -3,7 +3,6 @@
 #include "coordinator/state_fit.h"
 #include "runtime/base/log.h"
 #include "runtime/base/text.h"
-#include "runtime/storage/sealed_file.h"
 
 namespace weir {
 namespace {
@@ -31,6 +30,7 @@ std::vector<StoredJob> JobFolder::ReadAll(const std::shared_ptr<Storage>& storag
     try {
       job = JobFolder(storage, jobs_dir, name).Read();
     } catch (const Error& error) {
+      if (error.fault() == Fault::kOutage) throw;
       job.record.mutable_plan()->set_name(name);
       job.record.set_state(proto::FAILED);
       job.record.set_error(RepairUtf8(error.what()));
@@ -41,21 +41,20 @@ std::vector<StoredJob> JobFolder::ReadAll(const std::shared_ptr<Storage>& storag
 }
 
 std::shared_ptr<void> JobFolder::Lock() const {
+  // The election stands in for it, since a deposed leader that is paused would hold it still.
+  if (term_ > 0) return std::make_shared<bool>();
   std::shared_ptr<void> lock = storage_->TryLock(path_ + "/lock");
   if (!lock) Throw(Fault::kPermanent, "the job {} is running already; wait for it, or choose another --name", name_);
   return lock;
 }
 
 StoredJob JobFolder::Read() const {
-  StoredJob job;
-  if (!HasRecord()) return job;
-  ReadSealed(*storage_, path_ + "/job", job.record);
+  StoredJob job{Record().Read()};
+  if (!job.record.has_plan()) return job;
   job.checkpoint = CheckpointsOf(job.record).Latest();
   job.ForgetOutdated();
   return job;
 }
-
-void JobFolder::Save(const proto::JobRecord& record) const { WriteSealed(*storage_, path_ + "/job", record); }
 
 std::string JobFolder::NewCheckpointDir(const proto::Plan& plan, const std::string& run) const {
   return plan.checkpoint().dir().empty() ? std::string(kCheckpointsPrefix) + run
@@ -64,7 +63,9 @@ std::string JobFolder::NewCheckpointDir(const proto::Plan& plan, const std::stri
 
 CheckpointFolder JobFolder::CheckpointsOf(const proto::JobRecord& record) const {
   const std::string& dir = record.checkpoint_dir();
-  return {storage_, dir.find('/') == std::string::npos ? path_ + "/" + dir : dir};
+  return {storage_,
+          dir.find('/') == std::string::npos ? path_ + "/" + dir : dir,
+          {record.least_checkpoint(), FirstCheckpointId(record.epoch() + (record.sealed() ? 1 : 0))}};
 }
 
 void JobFolder::CheckNoneIsLost(const StoredJob& job) const {
@@ -78,7 +79,7 @@ void JobFolder::CheckNoneIsLost(const StoredJob& job) const {
 void JobFolder::ReplaceRun(const proto::JobRecord& successor, const std::function<void()>& replace) const {
   proto::JobRecord old;
   try {
-    if (HasRecord()) ReadSealed(*storage_, path_ + "/job", old);
+    old = Record().Read();
   } catch (const Error& error) {
     JobLog{name_}.Warning("removing its earlier state: {}", error.what());
   }
@@ -89,11 +90,6 @@ void JobFolder::ReplaceRun(const proto::JobRecord& successor, const std::functio
     if (name.starts_with(kCheckpointsPrefix) && name != successor.checkpoint_dir())
       storage_->Remove(path_ + "/" + name);
   }
-}
-
-void JobFolder::RemoveRecord() const {
-  storage_->Remove(path_ + "/job");
-  storage_->SyncFolder(path_);
 }
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "coordinator/checkpoint_folder.h"
-#include "coordinator/job_record.pb.h"
+#include "coordinator/record_file.h"
 #include "coordinator/sink_set.h"
 
 namespace weir {
@@ -26,10 +26,12 @@ struct StoredJob {
 /// Where one job's record, lock and checkpoints are. Calls block.
 class JobFolder {
  public:
-  JobFolder(std::shared_ptr<Storage> storage, const std::string& jobs_dir, const std::string& name)
-      : storage_(std::move(storage)), name_(name), path_(jobs_dir + "/" + name) {}
+  /// `term` is that of an elected coordinator.
+  JobFolder(std::shared_ptr<Storage> storage, const std::string& jobs_dir, const std::string& name,
+            std::uint64_t term = 0)
+      : storage_(std::move(storage)), name_(name), path_(jobs_dir + "/" + name), term_(term) {}
 
-  /// All jobs under `jobs_dir`. One that cannot be read is there as failed.
+  /// All jobs under `jobs_dir`. One that is damaged is there as failed.
   static std::vector<StoredJob> ReadAll(const std::shared_ptr<Storage>& storage, const std::string& jobs_dir);
 
   const std::shared_ptr<Storage>& storage() const { return storage_; }
@@ -39,14 +41,18 @@ class JobFolder {
   /// Holds the job while the result lives. Throws if another process does.
   std::shared_ptr<void> Lock() const;
 
-  bool HasRecord() const { return storage_->Exists(path_ + "/job"); }
   /// The record has no plan if there is none.
   StoredJob Read() const;
-  void Save(const proto::JobRecord& record) const;
+  void Save(const proto::JobRecord& record) const { Record().Write(record); }
+
+  /// Whether a checkpoint can still arrive after its write was given up: a deposed leader's, or one on its way to S3.
+  bool WritesMayLandLate(const proto::JobRecord& record) const {
+    return term_ > 0 || IsS3Path(CheckpointsOf(record).path());
+  }
 
   /// A place for the checkpoints of a new run, for its record.
   std::string NewCheckpointDir(const proto::Plan& plan, const std::string& run) const;
-  /// This one does not block.
+  /// Those of attempts that are over count only as far as the record knows them. This one does not block.
   CheckpointFolder CheckpointsOf(const proto::JobRecord& record) const;
   SinkSet SinksOf(const proto::Plan& plan, const std::string& run) const { return {plan, {name_, run, storage_}}; }
 
@@ -55,12 +61,15 @@ class JobFolder {
 
   /// Does `replace`, which must save or remove the record, and then removes all checkpoints but those of `successor`.
   void ReplaceRun(const proto::JobRecord& successor, const std::function<void()>& replace) const;
-  void RemoveRecord() const;
+  void RemoveRecord() const { Record().Remove(); }
 
  private:
+  RecordFile Record() const { return {*storage_, path_, term_}; }
+
   std::shared_ptr<Storage> storage_;
   std::string name_;
   std::string path_;
+  std::uint64_t term_;
 };
 
 }  // namespace weir

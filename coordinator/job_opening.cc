@@ -18,6 +18,7 @@ std::string Meaning(proto::Plan plan) {
   plan.clear_parallelism();
   plan.clear_checkpoint();
   plan.clear_restart();
+  plan.clear_scaling();
   for (proto::Node& node : *plan.mutable_nodes()) {
     node.clear_summary();
     node.clear_grows();

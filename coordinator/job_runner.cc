@@ -38,7 +38,7 @@ JobRunner::JobRunner(JobServices services, StoredJob job)
     : services_(std::move(services)),
       status_{.job = std::move(job)},
       log_{plan().name()},
-      folder_(services_.storage, services_.options.jobs_dir, plan().name()),
+      folder_(services_.storage, services_.options.jobs_dir, plan().name(), services_.options.term),
       scope_(services_.executor, [this](const Error& error) { Fail(error, false); }),
       durable_steps_(scope_, nullptr),
       store_(std::make_shared<JobStore>(folder_, services_.options.standalone)),
@@ -108,7 +108,7 @@ void JobRunner::Stop() {
 }
 
 void JobRunner::Cancel() {
-  if (!Concluding() || WantedChange() != nullptr) End(proto::CANCELED, "");
+  if (!Concluding() || WantedChange() != nullptr || round_->moves) End(proto::CANCELED, "");
 }
 
 void JobRunner::BeginAttempt() {
@@ -143,6 +143,7 @@ void JobRunner::OnAttemptStored(JobStore::Attempt attempt) {
 // 0 while there is no worker.
 std::uint32_t JobRunner::DefaultParallelism() const {
   if (status_.job.record.parallelism() > 0) return status_.job.record.parallelism();
+  if (plan().has_scaling()) return plan().scaling().least();
   std::uint32_t cores = 0;
   for (const proto::WorkerInfo& worker : services_.workers()) cores += std::max(worker.cores(), 1U);
   // Beyond this, key groups are shared out unevenly, and a shuffle has very many channels.
@@ -198,6 +199,8 @@ void JobRunner::OnStarted() {
     AnswerChange(std::nullopt);
   CheckpointIfDue();
   WatchSources();
+  autoscaler_.Restart();
+  WatchPlacement();
 }
 
 void JobRunner::WatchSources() {
@@ -218,7 +221,9 @@ void JobRunner::CheckpointIfDue() {
   // A checkpoint of windows that are half closed could not be resumed.
   if (execution_->draining() && !execution_->drained()) return;
   const Instant now = scope_.Now();
-  const bool last = stopping_ || execution_->drained() || (change != nullptr && (change->stop || change->replans()));
+  const bool ends = stopping_ || execution_->drained() || (change != nullptr && (change->stop || change->replans()));
+  const bool moves = moving_ && !ends && !OnTrial();
+  const bool last = ends || moves;
   if (!last && change == nullptr && now < next_checkpoint_ && !execution_->checkpoint_wanted()) {
     if (!std::exchange(checkpoint_timer_set_, true)) {
       Later(next_checkpoint_ - now, [this] {
@@ -228,7 +233,7 @@ void JobRunner::CheckpointIfDue() {
     }
     return;
   }
-  round_ = {now, last, change != nullptr, execution_->last_begun().completed() + 1};
+  round_ = {now, last, change != nullptr, execution_->last_begun().completed() + 1, moves};
   next_checkpoint_ = now + Duration(plan().checkpoint().interval_micros());
   execution_->BeginCheckpoint(last, change != nullptr);
   CheckTimeout(++checkpoints_begun_, now + Duration(plan().checkpoint().timeout_micros()));
@@ -283,9 +288,9 @@ void JobRunner::OnCommitted(std::shared_ptr<const proto::Checkpoint> checkpoint,
   const JobChange* change = round.for_change ? WantedChange() : nullptr;
   if (status_.job.checkpoint->finished()) return End(proto::FINISHED, "");
   if (change != nullptr && change->replans() && !stopping_) return Replan();
-  if (round.last) return End(proto::STOPPED, "");
+  if (round.last && (!round.moves || stopping_)) return End(proto::STOPPED, "");
   if (change != nullptr) WriteSavepoint([] {});
-  CheckpointIfDue();
+  round.moves ? FinishMove() : CheckpointIfDue();
 }
 
 // Whether no later attempt would take these rows back, if the tasks' last checkpoint were to stay the last.
@@ -367,7 +372,8 @@ void JobRunner::AbandonAttempt() {
   execution_.reset();
   awaiting_workers_.reset();
   round_.reset();
-  checkpoint_timer_set_ = false;
+  checkpoint_timer_set_ = moving_ = false;
+  readings_with_spare_workers_ = 0;
 }
 
 }  // namespace weir

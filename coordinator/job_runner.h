@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "coordinator/autoscaler.h"
 #include "coordinator/execution.h"
 #include "coordinator/monitor/job_facts.h"
 #include "coordinator/monitor/row_sampling.h"
@@ -19,6 +20,8 @@ struct CoordinatorOptions {
   /// Whether a worker that dies is known to be started again at once, and so is worth waiting for.
   bool supervised = false;
   IdSource new_id = RandomId;
+  /// Its term of office, if it was elected.
+  std::uint64_t term = 0;
 };
 
 /// What a job needs of the coordinator.
@@ -26,6 +29,7 @@ struct JobServices {
   std::shared_ptr<Executor> executor;
   std::shared_ptr<Storage> storage;
   CoordinatorOptions options;
+  /// Those that take new tasks.
   std::function<std::vector<proto::WorkerInfo>()> workers;
   Execution::Sender send;
 };
@@ -58,6 +62,8 @@ class JobRunner {
   void Hear(const proto::ToCoordinator& message);
   void WorkerJoined() { Deploy(); }
   void WorkerLost(const proto::WorkerInfo& worker, const std::string& reason);
+  /// Takes the job off it at a checkpoint, so that no work is done twice.
+  void WorkerLeaving(const proto::WorkerInfo& worker);
 
   proto::JobState state() const { return status_.job.record.state(); }
   const proto::Plan& plan() const { return status_.job.record.plan(); }
@@ -89,6 +95,8 @@ class JobRunner {
     bool last = false;
     bool for_change = false;
     std::uint64_t number = 0;
+    /// It is the last only of these tasks, and others will go on from it.
+    bool moves = false;
     /// Once the tasks have done their part, and once the checkpoint exists.
     std::optional<Instant> acknowledged;
     std::optional<Instant> stored;
@@ -127,6 +135,11 @@ class JobRunner {
   void EndTrialIfOver();
   void EndChange(proto::JobState state, const Action& show_end);
   void AnswerChange(std::optional<Error> error);
+
+  // These are in job_runner_placement.cc.
+  void Move(const std::string& reason);
+  void FinishMove();
+  void WatchPlacement();
 
   // These are in job_runner_reports.cc.
   const JobActivity* LiveActivity() const { return Running() ? &execution_->activity() : nullptr; }
@@ -170,6 +183,10 @@ class JobRunner {
 
   std::shared_ptr<PendingChange> change_;
   std::optional<std::string> upgrade_failure_;
+
+  bool moving_ = false;
+  int readings_with_spare_workers_ = 0;
+  Autoscaler autoscaler_;
 
   JobHistory history_;
   RowSampling sampling_;

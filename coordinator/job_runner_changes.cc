@@ -33,8 +33,8 @@ const JobChange* JobRunner::WantedChange() const {
 void JobRunner::PursueChange() {
   change_->phase = PendingChange::Phase::kWanted;
   if (HasEnded(state())) return WriteSavepoint([] {});
-  if (ending_ || Concluding()) return;
   GiveUpChangeIfStuck(change_);
+  if (ending_ || Concluding()) return;
   !Running() && change_->what.replans() ? Replan() : CheckpointIfDue();
 }
 

@@ -1,5 +1,8 @@
 #include "coordinator/job_store.h"
 
+#include <algorithm>
+
+#include "coordinator/autoscaler.h"
 #include "coordinator/refused_rows.h"
 #include "coordinator/savepoint.h"
 #include "coordinator/state_fit.h"
@@ -33,11 +36,14 @@ JobStore::Attempt JobStore::BeginAttempt(const Circumstances& circumstances) {
   Settle();
   proto::JobRecord& record = job_.record;
   if (circumstances.upgrade_failure && record.has_before_upgrade()) GoBack(*circumstances.upgrade_failure);
-  record.set_epoch(record.epoch() + 1);
+  record.set_epoch(std::max<std::uint64_t>(record.epoch(), EpochOf(job_.checkpoint_id())) + 1);
+  record.clear_sealed();
   record.set_restarts(circumstances.restarts);
   record.set_workers(circumstances.workers);
   if (record.plan().parallelism() > 0) record.set_parallelism(record.plan().parallelism());
   if (record.parallelism() == 0) record.set_parallelism(circumstances.parallelism);
+  if (const proto::ScalingPolicy& bounds = record.plan().scaling(); record.plan().has_scaling())
+    record.set_parallelism(std::clamp(record.parallelism(), bounds.least(), bounds.most()));
   Save();
   code_.Sweep(job_);
   CodeSet code;
@@ -56,10 +62,11 @@ void JobStore::Settle() {
   sinks_.reset();
   rejections_.clear();
   const proto::JobRecord& record = job_.record;
-  const CheckpointFolder checkpoints = folder_.CheckpointsOf(record);
-  job_.checkpoint = checkpoints.Latest();
+  job_.checkpoint = folder_.CheckpointsOf(record).Latest();
   folder_.CheckNoneIsLost(job_);
   job_.ForgetOutdated();
+  if (!record.sealed() && folder_.WritesMayLandLate(record)) Seal();
+  const CheckpointFolder checkpoints = folder_.CheckpointsOf(record);
   if (job_.checkpoint) {
     const SinkSet sinks = folder_.SinksOf(job_.checkpoint->plan(), record.run());
     sinks.Recover(*job_.checkpoint, checkpoints.shared_dir());
@@ -67,6 +74,15 @@ void JobStore::Settle() {
   }
   folder_.SinksOf(record.plan(), record.run()).Recover({}, checkpoints.shared_dir());
   checkpoints.Sweep(record.plan().checkpoint().keep());
+}
+
+// The output that follows the latest checkpoint is about to be dropped, so one that arrives later must not count.
+void JobStore::Seal() {
+  proto::JobRecord sealed = job_.record;
+  sealed.set_least_checkpoint(job_.checkpoint_id());
+  sealed.set_sealed(true);
+  folder_.Save(sealed);
+  job_.record = std::move(sealed);
 }
 
 // The upgraded job has stored and published nothing, so the record is all that there is to undo.
@@ -99,7 +115,7 @@ std::vector<proto::Rejections> JobStore::Complete(std::shared_ptr<const proto::C
 
 void JobStore::Check(const JobChange& change) {
   if (!change.savepoint.empty()) Savepoint::CheckRoomAt(*folder_.storage(), change.savepoint);
-  if (!change.plan) return;
+  if (!change.plan) return CheckScaling(job_.record.plan(), change.parallelism);
   CheckConnections(*change.plan, [&](const proto::Node& source) { return HasRead(job_, source, change.drop_state); });
   RecoverIfClosed();
   // The checkpoint that is to come, as far as it is known.

@@ -64,6 +64,7 @@ class JobStore {
  private:
   void RecoverIfClosed();
   void Settle();
+  void Seal();
   void GoBack(const std::string& reason);
   void Save();
 

@@ -14,8 +14,8 @@ constexpr std::size_t kMaxFilesNamed = 20;
 std::string FindCheckpointFile(const std::shared_ptr<Storage>& storage, const std::string& path) {
   if (!storage->Exists(path)) Throw(Fault::kInvalid, "there is no savepoint at {}: nothing has that path", path);
   const JobFolder job(storage, FolderOf(path), NameOf(path));
-  const CheckpointFolder folder =
-      job.HasRecord() ? job.CheckpointsOf(job.Read().record) : CheckpointFolder(storage, path);
+  const proto::JobRecord record = job.Read().record;
+  const CheckpointFolder folder = record.has_plan() ? job.CheckpointsOf(record) : CheckpointFolder(storage, path);
   if (const Words found = folder.Checkpoints(); !found.empty()) return found.back();
   if (storage->List(path).empty() && NameOf(path).starts_with("checkpoint-")) return path;
   if (storage->Exists(path + "/shared"))

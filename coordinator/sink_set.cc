@@ -5,6 +5,7 @@
 #include "coordinator/checkpoint_folder.h"
 #include "coordinator/state_fit.h"
 #include "operators/registry.h"
+#include "runtime/base/write_permit.h"
 
 namespace weir {
 namespace {
@@ -94,11 +95,17 @@ void SinkSet::KeepThoseOf(const SinkSet& other) {
 }
 
 void SinkSet::Commit(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const {
-  for (const auto& [node, committer] : committers_) committer->Commit(StagedBy(node, checkpoint, shared_dir));
+  for (const auto& [node, committer] : committers_) {
+    CheckWritePermit();
+    committer->Commit(StagedBy(node, checkpoint, shared_dir));
+  }
 }
 
 void SinkSet::Recover(const proto::Checkpoint& checkpoint, const std::string& shared_dir) const {
-  for (const auto& [node, committer] : committers_) committer->Recover(StagedBy(node, checkpoint, shared_dir));
+  for (const auto& [node, committer] : committers_) {
+    CheckWritePermit();
+    committer->Recover(StagedBy(node, checkpoint, shared_dir));
+  }
 }
 
 std::vector<proto::Rejections> SinkSet::RejectionsOf(const proto::Checkpoint& checkpoint,

@@ -3,6 +3,7 @@
 #include "coordinator/state_fit.h"
 #include "operators/registry.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/write_permit.h"
 
 namespace weir {
 
@@ -51,6 +52,7 @@ Listing SourceSet::ListAll() const {
 
 void SourceSet::Completed(const proto::Checkpoint& checkpoint) const {
   for (const auto& [source, lister] : listers_) {
+    CheckWritePermit();
     if (lister->FollowsCheckpoints()) lister->Completed(SplitsOf(checkpoint, source));
   }
 }

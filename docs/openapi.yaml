@@ -17,7 +17,7 @@ paths:
   /readyz:
     get:
       operationId: readiness
-      summary: Whether the cluster can run a job, which takes a worker.
+      summary: Whether the cluster can run a job, which takes a worker. A standby is ready while it knows a leader.
       security: []
       responses: {"200": {$ref: "#/components/responses/Probe"}, "503": {$ref: "#/components/responses/Refusal"}}
   /login:
@@ -250,7 +250,9 @@ components:
       description: It is so.
       content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}
     Refusal:
-      description: 400 for a wrong call, 401 without the token, 404, 405, 409 if it cannot be done now, 413, or 503.
+      description: >-
+        400 for a wrong call, 401 without a token, 403 for a change with the read-only one, 404, 405, 409 if it cannot be
+        done now, 413, or 503. From a standby, 503 with Retry-After means that nothing was done, and 502 that it is not known.
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
 
   schemas:
@@ -270,6 +272,7 @@ components:
         memory_bytes: {type: integer, description: Resident.}
         jobs: {$ref: "#/components/schemas/Words", description: Those that have tasks on it.}
         local: {type: boolean, description: "It belongs to a local cluster, so it can be killed and will be replaced."}
+        leaving: {type: boolean, description: "It has had a SIGTERM, and its jobs are being moved."}
     Cluster:
       type: object
       required: [coordinator, workers]
@@ -283,6 +286,8 @@ components:
             memory_bytes: {type: integer}
             folder: {type: string, description: What the paths in a job's text are relative to by default.}
             takes_jobs: {type: boolean, description: "False for the cluster of a `weir run`, which ends with its one job."}
+            url: {type: string, description: "The leader's own, whichever coordinator was asked."}
+            confined: {type: boolean, description: "It restricts what jobs may use, and so takes them only as text."}
         workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}
 
     Status:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
@@ -26,15 +27,18 @@ void NodeDraft::Reads(const Bound& bound) {
 std::string JobOptions::Resolve(const Setting& path) const {
   const std::string& text = path.AsText();
   if (text.empty() || text.find('\0') != std::string::npos) path.Fail("expected a path");
-  if (text.find("://") != std::string::npos) return path.Read(CheckedS3Path);
-  std::string resolved = (std::filesystem::path(folder) / text).lexically_normal();
+  std::string resolved = text.find("://") != std::string::npos
+                             ? path.Read(CheckedS3Path)
+                             : (std::filesystem::path(folder) / text).lexically_normal().string();
   if (resolved.size() > 1 && resolved.ends_with('/')) resolved.pop_back();
+  path.Check([&] { CheckPathIsAllowed(resolved); });
   return resolved;
 }
 
 std::string JobOptions::SecretText(const Setting& map, std::string_view key) const {
   const Setting* given = map.Find(key);
-  return given != nullptr ? AnchorSecretText(given->AsSecretText(), folder) : "";
+  if (given == nullptr) return "";
+  return given->Check([this, &text = given->AsSecretText()] { return AnchorSecretText(text, folder); });
 }
 
 Selection ColumnsNamed(const Setting& names, const Schema& schema) {

@@ -32,10 +32,22 @@ void ReadRestartPolicy(const Setting* given, proto::RestartPolicy& policy) {
   policy.set_outage_micros(given->DurationOr("outage", 0, kMillisecond));
 }
 
+void ReadScalingPolicy(const Setting& given, proto::ScalingPolicy& policy) {
+  constexpr double kDefaultTarget = 0.7;
+  given.AllowOnly({"min", "max", "target_busy", "window"});
+  const Setting* least = given.Find("min");
+  const Setting* target = given.Find("target_busy");
+  policy.set_least(least != nullptr ? least->AsInteger(1, kMaxParallelism) : 1);
+  policy.set_most(given.Get("max").AsInteger(policy.least(), kMaxParallelism));
+  policy.set_target_load(target != nullptr ? target->AsNumber(0.1, 0.9) : kDefaultTarget);
+  policy.set_window_micros(given.DurationOr("window", kMinute, 2 * kSecond));
+  if (policy.window_micros() > kDay) given.Get("window").Fail("a window is at most 1d");
+}
+
 void RequireJob(const Setting& job) {
   if (!job.IsMap()) job.Fail(R"(expected a job, with "sources" and "sinks")");
-  job.AllowOnly(
-      {"name", "parallelism", "checkpoint", "restart", "batch_rows", "functions", "sources", "operators", "sinks"});
+  job.AllowOnly({"name", "parallelism", "autoscale", "checkpoint", "restart", "batch_rows", "functions", "sources",
+                 "operators", "sinks"});
 }
 
 }  // namespace
@@ -75,8 +87,11 @@ void LayOutJob(const Setting& job, const std::string& name, const JobOptions& op
   proto::Plan& plan = planned.plan;
   plan.set_name(name);
   plan.set_batch(options.batch);
-  if (const Setting* parallelism = job.Find("parallelism"))
-    plan.set_parallelism(parallelism->AsInteger(1, kMaxParallelism));
+  if (const Setting* scaling = job.Find("autoscale")) ReadScalingPolicy(*scaling, *plan.mutable_scaling());
+  if (const Setting* parallelism = job.Find("parallelism")) {
+    plan.set_parallelism(plan.has_scaling() ? parallelism->AsInteger(plan.scaling().least(), plan.scaling().most())
+                                            : parallelism->AsInteger(1, kMaxParallelism));
+  }
   if (const Setting* rows = job.Find("batch_rows")) plan.set_batch_rows(rows->AsInteger(1, kBatchRows));
   ReadCheckpointPolicy(job.Find("checkpoint"), options, *plan.mutable_checkpoint());
   ReadRestartPolicy(job.Find("restart"), *plan.mutable_restart());

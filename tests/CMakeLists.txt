@@ -7,9 +7,17 @@ list(FILTER simulator EXCLUDE REGEX "_test\\.cc$")
 add_library(weir_sim STATIC ${simulator})
 target_link_libraries(weir_sim PUBLIC weir_api weir_coordinator weir_worker GTest::gmock)
 
+add_library(weir_fuzz_targets STATIC fuzz/targets.cc fuzz/entry.cc)
+target_link_libraries(weir_fuzz_targets PUBLIC weir_coordinator)
+if(WEIR_SANITIZE MATCHES "fuzzer")
+  add_executable(weir_fuzz fuzz/entry.cc)
+  target_link_libraries(weir_fuzz PRIVATE weir_fuzz_targets -fsanitize=fuzzer)
+endif()
+set_property(SOURCE fuzz/seeds_test.cc PROPERTY COMPILE_DEFINITIONS WEIR_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
 add_executable(weir_tests ${sources})
-target_link_libraries(weir_tests PRIVATE weir_sim GTest::gmock_main)
+target_link_libraries(weir_tests PRIVATE weir_sim weir_fuzz_targets GTest::gmock_main)
 if(NOT WEIR_SANITIZE)
   # Optimising the tests themselves would only slow the build. The simulator's parts are worth it.
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)

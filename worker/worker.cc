@@ -4,58 +4,60 @@
 
 #include "runtime/base/log.h"
 #include "runtime/base/text.h"
-#include "runtime/net/heartbeat.h"
 
 namespace weir {
 namespace {
 
-constexpr Duration kFirstRetry(10 * kMillisecond);
-constexpr int kMostDoublings = 7;
+// Kubernetes kills after 30 s, unless it is told otherwise.
+constexpr Duration kLongestDrain(25 * kSecond);
 
 }  // namespace
 
-Worker::Worker(const WorkerOptions& options, std::shared_ptr<Executor> control, Network& network, TaskServices services,
+Worker::Worker(WorkerOptions options, std::shared_ptr<Executor> control, Network& network, TaskServices services,
                std::function<std::shared_ptr<Executor>()> new_task_executor)
-    : coordinator_address_(options.coordinator),
-      new_id_(options.new_id),
-      resident_bytes_(options.resident_bytes),
-      scope_(std::move(control), [this](const Error& error) { Leave(error.what()); }),
+    : options_(std::move(options)),
+      scope_(control, [this](const Error& error) { line_.joined() ? line_.Drop(error.what()) : DropEverything(); }),
       network_(network),
       services_(std::move(services)),
-      new_task_executor_(std::move(new_task_executor)) {
-  info_.set_id(options.id);
-  info_.set_cores(options.cores);
-  info_.set_pid(options.pid);
-  info_.set_address(network_.Listen(options.listen, [this](std::shared_ptr<Link> link) {
-    peers_[next_peer_].link = std::move(link);
-    return EventsOfPeer(next_peer_++);
-  }));
-  Join();
-  Beat();
-}
+      new_task_executor_(std::move(new_task_executor)),
+      line_(options_.coordinators, std::move(control), network,
+            {[this] { return Introduce(); },
+             [this](const proto::ToWorker& message) { scope_.Run([&] { HearCoordinator(message); }); },
+             [this] {
+               DropEverything();
+               if (drained_) drained_();
+             },
+             options_.resident_bytes}) {}
 
 Worker::~Worker() { DropEverything(); }
 
-void Worker::Join() {
-  info_.set_incarnation(new_id_());
-  info_.set_resident_bytes(resident_bytes_());
-  silent_beats_ = 0;
-  coordinator_ = network_.Connect(coordinator_address_, {[this](const std::string& header, std::string_view) {
-                                                           scope_.Run([&] { HearCoordinator(header); });
-                                                         },
-                                                         [this](const std::string& reason) { Leave(reason); }});
-  proto::ToCoordinator message;
-  *message.mutable_join() = info_;
-  coordinator_->Send(message.SerializeAsString(), {});
+proto::WorkerInfo Worker::Introduce() const {
+  proto::WorkerInfo info;
+  info.set_id(options_.id);
+  info.set_cores(options_.cores);
+  info.set_pid(options_.pid);
+  info.set_address(options_.address);
+  info.set_incarnation(options_.new_id());
+  info.set_resident_bytes(options_.resident_bytes());
+  return info;
 }
 
-void Worker::Leave(const std::string& reason) {
-  if (!coordinator_) return;
-  if (failed_joins_ == 0)
-    LogWarning("no link to the coordinator at {}: {}; trying again until there is", coordinator_address_, reason);
-  DropEverything();
-  scope_.After(kFirstRetry * (1 << failed_joins_), [this] { Join(); });
-  failed_joins_ = std::min(failed_joins_ + 1, kMostDoublings);
+LinkEvents Worker::Accept(std::shared_ptr<Link> link) {
+  peers_[next_peer_].link = std::move(link);
+  return EventsOfPeer(next_peer_++);
+}
+
+void Worker::Drain(Action done) {
+  if (!TakesTasks()) return done();
+  LogInfo("leaving, once its jobs have moved");
+  drained_ = std::move(done);
+  proto::ToCoordinator message;
+  message.mutable_leaving();
+  line_.link()->Send(message.SerializeAsString(), {});
+  scope_.After(kLongestDrain, [this] {
+    LogWarning("its jobs have not moved in 25 s; they restart from their last checkpoints");
+    drained_();
+  });
 }
 
 void Worker::DropEverything() {
@@ -65,21 +67,10 @@ void Worker::DropEverything() {
   for (const auto& peer : peers_) peer.second.link->Close();
   peers_.clear();
   peer_of_incarnation_.clear();
-  if (coordinator_) std::exchange(coordinator_, nullptr)->Close();
 }
 
-void Worker::Beat() {
-  scope_.After(kHeartbeatInterval, [this] { Beat(); });
-  if (!coordinator_) return;
-  if (++silent_beats_ > kBeatsUntilCoordinatorIsLost) return Leave("it has been silent for 10 s");
-  proto::ToCoordinator message;
-  message.mutable_heartbeat()->set_resident_bytes(resident_bytes_());
-  coordinator_->Send(message.SerializeAsString(), {});
-}
-
-void Worker::HearCoordinator(const std::string& header) {
-  const auto message = Unpack<proto::ToWorker>(header);
-  silent_beats_ = failed_joins_ = 0;
+void Worker::HearCoordinator(const proto::ToWorker& message) {
+  if (message.has_released() && drained_) return drained_();
   if (message.has_deploy()) return DeployIfLinked(jobs_[message.attempt().job()] = {message});
   Job* job = FindJob(message.attempt());
   if (job == nullptr) return;
@@ -119,7 +110,8 @@ void Worker::LosePeer(std::uint64_t peer, const std::string& reason) {
   for (const auto& [name, job] : jobs_) {
     for (const proto::WorkerInfo& other : job.order.deploy().workers()) {
       if (other.incarnation() == lost.incarnation)
-        ReportFailure(job, {Fault::kTransient, fmt::format("lost the worker {}: {}", other.id(), reason)}, true);
+        ReportFailure(job, {Fault::kTransient, fmt::format("lost the worker {}: {}", other.id(), reason)},
+                      lost.incarnation);
     }
   }
 }
@@ -128,13 +120,13 @@ void Worker::LosePeer(std::uint64_t peer, const std::string& reason) {
 std::shared_ptr<Link> Worker::LinkTo(const proto::WorkerInfo& other) {
   if (const auto known = peer_of_incarnation_.find(other.incarnation()); known != peer_of_incarnation_.end())
     return peers_.at(known->second).link;
-  if (std::tie(info_.address(), info_.incarnation()) > std::tie(other.address(), other.incarnation())) return nullptr;
+  if (std::tie(options_.address, line_.incarnation()) > std::tie(other.address(), other.incarnation())) return nullptr;
   const std::uint64_t peer = next_peer_++;
   std::shared_ptr<Link> link = network_.Connect(other.address(), EventsOfPeer(peer));
   peers_[peer] = {link, other.incarnation()};
   peer_of_incarnation_[other.incarnation()] = peer;
   proto::ToPeer hello;
-  hello.set_hello(info_.incarnation());
+  hello.set_hello(line_.incarnation());
   link->Send(hello.SerializeAsString(), {});
   return link;
 }
@@ -144,16 +136,16 @@ void Worker::DeployIfLinked(Job& job) {
   try {
     std::vector<std::shared_ptr<Link>> links;
     for (const proto::WorkerInfo& other : job.order.deploy().workers()) {
-      const bool is_self = other.incarnation() == info_.incarnation();
+      const bool is_self = other.incarnation() == line_.incarnation();
       if (!links.emplace_back(is_self ? nullptr : LinkTo(other)) && !is_self) job.awaited.insert(other.incarnation());
     }
     if (!job.awaited.empty()) return;
-    job.deployment = std::make_unique<Deployment>(job.order.attempt(), job.order.deploy(), links, coordinator_,
+    job.deployment = std::make_unique<Deployment>(job.order.attempt(), job.order.deploy(), links, line_.link(),
                                                   services_, new_task_executor_);
     JobLog{job.order.attempt().job()}.Info("attempt {}: {} here", job.order.attempt().epoch(),
                                            Plural(job.deployment->task_count(), "task"));
   } catch (...) {
-    ReportFailure(job, Error::From(std::current_exception()), false);
+    ReportFailure(job, Error::From(std::current_exception()));
   }
 }
 
@@ -164,12 +156,13 @@ Worker::Job* Worker::FindJob(const proto::Attempt& attempt) {
   return own.epoch() == attempt.epoch() && own.run() == attempt.run() ? &found->second : nullptr;
 }
 
-void Worker::ReportFailure(const Job& job, const Error& error, bool peer_lost) const {
+void Worker::ReportFailure(const Job& job, const Error& error, const std::string& lost_peer) const {
   proto::ToCoordinator message;
   *message.mutable_attempt() = job.order.attempt();
   *message.mutable_failure() = ToFailure(error);
-  message.mutable_failure()->set_peer_lost(peer_lost);
-  coordinator_->Send(message.SerializeAsString(), {});
+  message.mutable_failure()->set_peer_lost(!lost_peer.empty());
+  message.mutable_failure()->set_peer(lost_peer);
+  line_.link()->Send(message.SerializeAsString(), {});
 }
 
 }  // namespace weir

@@ -4,15 +4,16 @@
 #include <set>
 
 #include "runtime/base/hash.h"
+#include "worker/coordinator_line.h"
 #include "worker/deployment.h"
 
 namespace weir {
 
 struct WorkerOptions {
   std::string id;
-  std::string coordinator;
-  /// Where to listen for other workers.
-  std::string listen;
+  std::vector<std::string> coordinators;
+  /// Where other workers reach it.
+  std::string address;
   /// Its share of a job's default parallelism.
   std::uint32_t cores = 1;
   std::int64_t pid = 0;
@@ -24,9 +25,17 @@ struct WorkerOptions {
 /// executor. When it loses the coordinator it drops them all, and joins again as a stranger.
 class Worker {
  public:
-  Worker(const WorkerOptions& options, std::shared_ptr<Executor> control, Network& network, TaskServices services,
+  Worker(WorkerOptions options, std::shared_ptr<Executor> control, Network& network, TaskServices services,
          std::function<std::shared_ptr<Executor>()> new_task_executor);
   ~Worker();
+
+  /// A LinkAcceptor for other workers.
+  LinkEvents Accept(std::shared_ptr<Link> link);
+
+  /// Has its jobs moved to other workers, at a checkpoint. Calls `done` when they are, or after 25 s.
+  void Drain(Action done);
+
+  bool TakesTasks() const { return line_.joined() && !drained_; }
 
  private:
   struct Job {
@@ -43,11 +52,9 @@ class Worker {
     std::string incarnation;
   };
 
-  void Join();
-  void Leave(const std::string& reason);
+  proto::WorkerInfo Introduce() const;
   void DropEverything();
-  void Beat();
-  void HearCoordinator(const std::string& header);
+  void HearCoordinator(const proto::ToWorker& message);
 
   LinkEvents EventsOfPeer(std::uint64_t peer);
   void HearPeer(std::uint64_t peer, const std::string& header, std::string_view body);
@@ -56,24 +63,20 @@ class Worker {
 
   void DeployIfLinked(Job& job);
   Job* FindJob(const proto::Attempt& attempt);
-  void ReportFailure(const Job& job, const Error& error, bool peer_lost) const;
+  void ReportFailure(const Job& job, const Error& error, const std::string& lost_peer = "") const;
 
-  proto::WorkerInfo info_;
-  std::string coordinator_address_;
-  IdSource new_id_;
-  std::function<std::int64_t()> resident_bytes_;
+  WorkerOptions options_;
   Scope scope_;
   Network& network_;
   TaskServices services_;
   std::function<std::shared_ptr<Executor>()> new_task_executor_;
 
-  std::shared_ptr<Link> coordinator_;
-  int silent_beats_ = 0;
-  int failed_joins_ = 0;
   std::map<std::uint64_t, Peer> peers_;
   std::map<std::string, std::uint64_t> peer_of_incarnation_;
   std::uint64_t next_peer_ = 0;
   std::map<std::string, Job> jobs_;
+  Action drained_;
+  CoordinatorLine line_;
 };
 
 }  // namespace weir

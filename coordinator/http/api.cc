@@ -6,6 +6,7 @@
 
 #include "coordinator/http/files.h"
 #include "coordinator/monitor/prometheus.h"
+#include "runtime/base/confinement.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 
@@ -49,12 +50,16 @@ const Api::Route* Api::Find(const ApiRequest& request) const {
 
 ApiHandler::Admission Api::Admit(const ApiRequest& request) const {
   const Micros now = control_->WallClock();
-  if (access_.HasToken(request, now)) return {.trusted = true};
+  const Access::Right right = access_.RightOf(request, now);
+  if (right == Access::Right::kAll || (right == Access::Right::kRead && request.method == "GET"))
+    return {.trusted = true};
   const Route* route = Find(request);
   const Route::Needs needs = route != nullptr ? route->needs : Route::Needs::kToken;
   if (needs == Route::Needs::kNothing || (needs == Route::Needs::kCookie && access_.MayReadFiles(request, now)))
     return {};
-  ApiResponse refusal = Refusal(401, "the token is missing or wrong; send Authorization: Bearer TOKEN");
+  if (right == Access::Right::kRead)
+    return {Refusal(403, "this token is read-only; a change needs the cluster's full token")};
+  ApiResponse refusal = Access::Unknown();
   if (route != nullptr && route->path == "/") {
     refusal.status = 303;
     refusal.headers["Location"] = "/login";
@@ -101,16 +106,15 @@ void Api::AddClusterRoutes() {
                           Route::Needs needs = Route::Needs::kToken) {
     routes_.push_back({"GET", path, [make = std::move(make)](const Call& call) { call.respond(make()); }, needs});
   };
-  const auto ok = [] { return JsonResponse(json::object{{"status", "ok"}}); };
-  get("/healthz", ok, Route::Needs::kNothing);
+  get("/healthz", AllIsWell, Route::Needs::kNothing);
   get(
-      "/readyz", [this, ok] { return coordinator_.Workers().empty() ? Refusal(503, "no worker has joined") : ok(); },
+      "/readyz", [this] { return coordinator_.Workers().empty() ? Refusal(503, "no worker has joined") : AllIsWell(); },
       Route::Needs::kNothing);
   get("/metrics", [this] {
     PrometheusText text;
     text.AddCluster(options_.version, ResidentBytes(), coordinator_.Workers());
     for (const JobRunner* job : coordinator_.Jobs()) text.AddJob(job->Facts());
-    return ApiResponse{.body = text.Finish(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+    return ApiResponse{.body = text.Finish(), .content_type = PrometheusText::kContentType};
   });
   get("/api", [this] {
     json::array routes;
@@ -140,7 +144,8 @@ json::object Api::WorkerJson(const proto::WorkerInfo& worker) const {
           {"address", worker.address()},
           {"memory_bytes", worker.resident_bytes()},
           {"jobs", std::move(jobs)},
-          {"local", IsLocal(worker)}};
+          {"local", IsLocal(worker)},
+          {"leaving", worker.leaving()}};
 }
 
 ApiResponse Api::Cluster() const {
@@ -150,7 +155,9 @@ ApiResponse Api::Cluster() const {
                                  {"version", options_.version},
                                  {"memory_bytes", ResidentBytes()},
                                  {"folder", RepairUtf8(options_.job.folder)},
-                                 {"takes_jobs", !options_.standalone}};
+                                 {"takes_jobs", !options_.standalone},
+                                 {"url", options_.url},
+                                 {"confined", CurrentConfinement().restricts()}};
   return JsonResponse(json::object{{"coordinator", coordinator}, {"workers", std::move(workers)}});
 }
 

@@ -17,6 +17,8 @@ struct ApiOptions {
   bool standalone = false;
   /// The process that has started this one and the local workers, or 0.
   int supervisor = 0;
+  /// Where others reach it.
+  std::string url;
 };
 
 /// The routes of docs/openapi.yaml. It runs on the control executor.

@@ -6,7 +6,9 @@
 #include "coordinator/monitor/graph_json.h"
 #include "coordinator/monitor/report_json.h"
 #include "coordinator/status_json.h"
+#include "runtime/base/confinement.h"
 #include "runtime/base/text.h"
+#include "runtime/net/protocol.h"
 
 namespace weir {
 namespace {
@@ -81,12 +83,12 @@ void Api::AddChangeRoutes() {
               [this](JobRunner& job, const Call& call) { call.respond(EndJob(job, &JobRunner::Cancel)); });
   AddJobRoute("POST", "/stop", [this](JobRunner& job, const Call& call) {
     const BodyFields fields(call.request.body, {"savepoint", "drain"});
-    const JobChange change{.savepoint = fields.Path("savepoint"), .stop = true, .drain = fields.Flag("drain")};
+    const JobChange change{.savepoint = fields.AllowedPath("savepoint"), .stop = true, .drain = fields.Flag("drain")};
     if (!change.drain && change.savepoint.empty()) return call.respond(EndJob(job, &JobRunner::Stop));
     job.Change(change, ShowingJob(call.subject, call.respond));
   });
   AddJobRoute("POST", "/savepoint", [this](JobRunner& job, const Call& call) {
-    const std::string path = BodyFields(call.request.body, {"path"}).Path("path");
+    const std::string path = BodyFields(call.request.body, {"path"}).AllowedPath("path");
     if (path.empty()) throw Error(Fault::kInvalid, "the field path is missing");
     job.Change({.savepoint = path}, ShowingJob(call.subject, call.respond));
   });
@@ -112,6 +114,14 @@ void Api::WithSubmission(const Call& call, const std::function<void(const proto:
     return Aside(call.respond, [use, text = JobText(call.request.body, options_.job)]() -> Sequel {
       return [use, submission = text.Submission()](const Respond& respond) { use(submission, respond); };
     });
+  }
+  if (CurrentConfinement().restricts())
+    throw Error(Fault::kInvalid,
+                R"(this cluster plans its jobs itself; send one as JSON with its text, as "weir submit" does)");
+  if (!call.request.protocol.empty() && call.request.protocol != kProtocol) {
+    Throw(Fault::kPermanent,
+          "this cluster runs Weir {}, which would misread that version's plan; use the same, or add --as-text",
+          options_.version);
   }
   proto::Submission submission;
   if (!submission.ParseFromString(call.request.body) || !submission.has_plan())

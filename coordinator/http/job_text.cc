@@ -34,7 +34,7 @@ JobText::JobText(const std::string& body, const JobOptions& options) {
            .text = fields.Text("text")};
   file_.options.batch = fields.Flag("batch");
   submission_.set_start(fields.Flag("fresh") ? proto::Submission::FRESH : proto::Submission::RESUME);
-  submission_.set_savepoint(fields.Path("savepoint"));
+  submission_.set_savepoint(fields.AllowedPath("savepoint"));
   for (const std::string& node : fields.Texts("drop_state")) submission_.add_drop_state(node);
   submission_.set_allow_duplicates(fields.Flag("allow_duplicates"));
 }
@@ -51,7 +51,8 @@ json::object JobText::Remark(const std::string& message) const {
   if (line > 0 && rest != end) rest = std::from_chars(rest + 1, end, column).ptr;
   if (column > 0 && rest != end) ++rest;
   json::object remark{{"message", RepairUtf8(Trim({rest, end}))}};
-  if (column > 0) remark.insert({{"line", line}, {"column", file_.IsSql() ? column : CharacterAt(*file_.text, line, column)}});
+  if (column > 0)
+    remark.insert({{"line", line}, {"column", file_.IsSql() ? column : CharacterAt(*file_.text, line, column)}});
   return remark;
 }
 

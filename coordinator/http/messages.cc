@@ -6,6 +6,7 @@
 #include <boost/json/serialize.hpp>
 #include <ranges>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/text.h"
 #include "runtime/task/plan_view.h"
 
@@ -50,6 +51,8 @@ ApiResponse Refusal(const Error& error) {
   return Refusal(error.fault() == Fault::kInvalid ? 400 : error.fault() == Fault::kPermanent ? 409 : 500, error.what());
 }
 
+ApiResponse AllIsWell() { return JsonResponse(json::object{{"status", "ok"}}); }
+
 BodyFields::BodyFields(const std::string& body, const Words& allowed) {
   boost::system::error_code malformed;
   json::value given = Trim(body).empty() ? json::object() : json::parse(body, malformed);
@@ -73,6 +76,12 @@ std::string BodyFields::Text(const std::string& name) const {
 std::string BodyFields::Path(const std::string& name) const {
   std::string path = fields_.contains(name) ? AsText(fields_.at(name), name, "a path") : "";
   if (path.find('\0') != std::string::npos) Throw(Fault::kInvalid, "{} must be a path", name);
+  return path;
+}
+
+std::string BodyFields::AllowedPath(const std::string& name) const {
+  std::string path = Path(name);
+  if (!path.empty()) CheckPathIsAllowed(path);
   return path;
 }
 

@@ -6,6 +6,8 @@
 #include <boost/beast/http.hpp>
 
 #include "runtime/net/address.h"
+#include "runtime/net/protocol.h"
+#include "runtime/net/stream.h"
 
 namespace weir {
 namespace {
@@ -20,16 +22,30 @@ constexpr std::uint64_t kMaxBodyBytes = 64 << 20;
 constexpr std::uint64_t kMaxStrangerBodyBytes = 4 << 10;
 constexpr std::size_t kMaxConnections = 256;
 
+bool BeginsWithTls(const Descriptor& connection) {
+  constexpr char kHandshakeRecord = 0x16;
+  char first = 0;
+  return recv(connection.get(), &first, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && first == kHandshakeRecord;
+}
+
 }  // namespace
 
 class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(tcp::socket socket, ApiHandler& handler) : stream_(std::move(socket)), handler_(handler) {}
+  Exchange(tcp::socket socket, ApiHandler& handler)
+      : stream_(boost::beast::tcp_stream(std::move(socket))), handler_(handler) {}
+
+  void StartTls(TlsContext context, const Action& next) {
+    stream_.plain().expires_after(kTimeout);
+    stream_.StartTls(std::move(context), false, [self = shared_from_this(), next](const ErrorCode& error) {
+      if (!error) next();
+    });
+  }
 
   void ReadHeader() {
     parser_.header_limit(kMaxHeaderBytes);
     parser_.body_limit(kMaxBodyBytes);
-    stream_.expires_after(kTimeout);
+    stream_.plain().expires_after(kTimeout);
     http::async_read_header(stream_, buffer_, parser_, Then(&Exchange::ReadBody));
   }
 
@@ -46,10 +62,10 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
     response_.keep_alive(false);
     response_.body() = std::move(response.body);
     response_.prepare_payload();
-    stream_.expires_after(kTimeout);
+    stream_.plain().expires_after(kTimeout);
     http::async_write(stream_, response_, [self = shared_from_this()](const ErrorCode&, std::size_t) {
       ErrorCode ignored;
-      std::ignore = self->stream_.socket().shutdown(tcp::socket::shutdown_send, ignored);
+      std::ignore = self->stream_.plain().socket().shutdown(tcp::socket::shutdown_send, ignored);
       self->needed_ = false;
       self->DiscardRest();
     });
@@ -57,7 +73,7 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
 
   /// Whether it is a trusted caller's, and has not been answered.
   bool needed() const { return needed_; }
-  void Close() { stream_.close(); }
+  void Close() { stream_.plain().close(); }
 
  private:
   std::function<void(const ErrorCode&, std::size_t)> Then(void (Exchange::*next)()) {
@@ -81,7 +97,9 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
                 .query = mark == std::string::npos ? "" : target.substr(mark + 1),
                 .authorization = std::string(given[http::field::authorization]),
                 .cookies = std::string(given[http::field::cookie]),
-                .content_type = std::string(given[http::field::content_type])};
+                .content_type = std::string(given[http::field::content_type]),
+                .protocol = std::string(given[kProtocolHeader]),
+                .forwarded = given.count(kForwardedHeader) > 0};
     ApiHandler::Admission admission = handler_.Admit(request_);
     if (admission.refusal) return Respond(std::move(*admission.refusal));
     needed_ = admission.trusted;
@@ -101,12 +119,13 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
   // Closing with a refused body unread would reset the connection, and the client might never see why.
   void DiscardRest() {
     buffer_.clear();
-    stream_.async_read_some(buffer_.prepare(4096), [self = shared_from_this()](const ErrorCode& error, std::size_t) {
-      if (!error) self->DiscardRest();
-    });
+    stream_.plain().async_read_some(buffer_.prepare(4096),
+                                    [self = shared_from_this()](const ErrorCode& error, std::size_t) {
+                                      if (!error) self->DiscardRest();
+                                    });
   }
 
-  boost::beast::tcp_stream stream_;
+  Stream<boost::beast::tcp_stream> stream_;
   ApiHandler& handler_;
   // The parser's limits do not cover the lines between a body's chunks.
   boost::beast::flat_buffer buffer_{2 * kMaxHeaderBytes};
@@ -118,10 +137,15 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
 
 void HttpServer::Serve(Descriptor connection) {
   const tcp protocol = AddressOf(connection).host.find(':') == std::string::npos ? tcp::v4() : tcp::v6();
+  const bool secure = tls_ && BeginsWithTls(connection);
   const auto exchange =
       std::make_shared<Exchange>(tcp::socket(loop_.control_context(), protocol, connection.Release()), handler_);
-  MakeRoom() ? exchange->ReadHeader()
+  const Action begin = [exchange, has_room = MakeRoom(), lacks_tls = tls_ && !secure] {
+    if (lacks_tls) return exchange->Respond(Refusal(400, "this port speaks TLS; write its URL with https://"));
+    has_room ? exchange->ReadHeader()
              : exchange->Respond(Refusal(503, fmt::format("{} requests are under way; try again", kMaxConnections)));
+  };
+  secure ? exchange->StartTls(tls_->ForApi(), begin) : begin();
   open_.push_back(exchange);
 }
 

@@ -6,6 +6,7 @@
 #include "coordinator/http/messages.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/exec/event_loop.h"
+#include "runtime/net/tls.h"
 
 namespace weir {
 
@@ -32,9 +33,11 @@ class ApiHandler {
 /// strangers cannot shut others out; if there is none such, the new one is refused.
 class HttpServer {
  public:
-  /// Both must outlive it, and it its connections.
-  HttpServer(EventLoop& loop, ApiHandler& handler) : loop_(loop), handler_(handler) {}
+  /// The first two must outlive it, and it its connections. With `tls`, a plain request is refused.
+  HttpServer(EventLoop& loop, ApiHandler& handler, std::shared_ptr<Tls> tls = nullptr)
+      : loop_(loop), handler_(handler), tls_(std::move(tls)) {}
 
+  /// Its first byte has come.
   void Serve(Descriptor connection);
 
  private:
@@ -44,6 +47,7 @@ class HttpServer {
 
   EventLoop& loop_;
   ApiHandler& handler_;
+  std::shared_ptr<Tls> tls_;
   std::list<std::weak_ptr<Exchange>> open_;
 };
 

@@ -39,10 +39,16 @@ class PrometheusText::Labels {
   std::string labels_;
 };
 
+void PrometheusText::AddRole(const std::string& version, bool leads) {
+  const Labels none(*this);
+  none.With("version", version).Add("build_info", 1, "The coordinator's version.");
+  none.Add("leader", leads ? 1 : 0, "1 if this coordinator leads, and 0 if it stands by.");
+}
+
 void PrometheusText::AddCluster(const std::string& version, std::int64_t resident_bytes,
                                 const std::vector<proto::WorkerInfo>& workers) {
   const Labels none(*this);
-  none.With("version", version).Add("build_info", 1, "The coordinator's version.");
+  AddRole(version, true);
   none.Add("workers", workers.size(), "The workers that have joined.");
   // A worker that has been replaced may stay joined for a moment, under the same id.
   std::map<std::string, std::int64_t> memory{{"coordinator", resident_bytes}};

@@ -9,6 +9,10 @@ namespace weir {
 /// The metrics of docs/monitoring.md, in Prometheus's text format. Their names and labels are a promise to users.
 class PrometheusText {
  public:
+  static constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
+
+  /// All that a standby has.
+  void AddRole(const std::string& version, bool leads);
   void AddCluster(const std::string& version, std::int64_t resident_bytes,
                   const std::vector<proto::WorkerInfo>& workers);
   void AddJob(const JobFacts& facts);

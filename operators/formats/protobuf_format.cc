@@ -7,6 +7,7 @@
 #include <google/protobuf/util/type_resolver_util.h>
 
 #include "operators/formats/binary_formats.h"
+#include "runtime/base/confinement.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/storage/storage.h"
@@ -52,7 +53,8 @@ class ProtoFiles final : private pb::compiler::SourceTree, private pb::compiler:
   pb::io::ZeroCopyInputStream* Open(const std::string& name) override {
     auto found = std::ranges::find(format_.schemas(), name, &proto::SchemaText::name);
     if (found == format_.schemas().end()) {
-      if (folder_.empty() || name.starts_with("google/protobuf/") || !LocalStorage()->Exists(folder_ + "/" + name))
+      if (folder_.empty() || name.starts_with("google/protobuf/")) return nullptr;
+      if (!CurrentConfinement().AllowsPath(folder_ + "/" + name) || !LocalStorage()->Exists(folder_ + "/" + name))
         return nullptr;
       proto::SchemaText& added = *format_.add_schemas();
       added.set_name(name);

@@ -30,7 +30,7 @@ proto::Aws ReadAws(const Setting& map, const JobOptions& job) {
 }
 
 std::string ReadUrl(const Setting& given, const JobOptions& job) {
-  std::string url = AnchorSecretText(given.AsSecretText(), job.folder);
+  std::string url = given.Check([&job, &text = given.AsSecretText()] { return AnchorSecretText(text, job.folder); });
   given.Check([&] { CheckUrl(url); });
   return url;
 }

@@ -4,6 +4,7 @@
 #include "operators/sink/destination.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/retry.h"
+#include "runtime/base/write_permit.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/state/stored_file.h"
 #include "runtime/storage/sealed_file.h"
@@ -91,6 +92,7 @@ class WriteAheadCommitter final : public Committer {
   }
 
   void Publish(const Staged& staged, TransactionalDestination& destination) const {
+    CheckWritePermit();
     const TransactionalDestination::Mark last = destination.Begin();
     if (last && last->run() == staged.checkpoint.run() && last->id() >= staged.checkpoint.id())
       return destination.Abort();
@@ -108,6 +110,7 @@ class WriteAheadCommitter final : public Committer {
     // Stored first, so that they outlast a crash. What an earlier try has stored no longer holds.
     rejections.rows().empty() ? storage_->Remove(RejectionsPath(staged))
                               : WriteSealed(*storage_, RejectionsPath(staged), rejections);
+    CheckWritePermit();
     destination.Commit(staged.checkpoint);
   }
 

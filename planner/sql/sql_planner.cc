@@ -137,6 +137,16 @@ class ScriptPlanner {
         Put(Entry(settings, "checkpoint"), name,
             given.At(value->text.starts_with("file://") ? value->text.substr(7) : value->text, value->offset, key));
     }
+    if (const Word* enabled = given.Find("job.autoscaler.enabled");
+        enabled != nullptr && AsciiLower(enabled->text) == "true") {
+      if (given.Find("job.autoscaler.vertex.max-parallelism") == nullptr)
+        throw TextError(enabled->offset, "also set 'job.autoscaler.vertex.max-parallelism'");
+      Setting& scaling = Entry(settings, "autoscale");
+      given.Copy("job.autoscaler.vertex.min-parallelism", scaling, "min");
+      given.Copy("job.autoscaler.vertex.max-parallelism", scaling, "max");
+      given.Copy("job.autoscaler.utilization.target", scaling, "target_busy");
+      given.CopyDuration("job.autoscaler.metrics.window", scaling, "window");
+    }
     options_.batch =
         given.Choice("execution.runtime-mode", {"streaming", "batch"}, "streaming") == "batch" || options_.batch;
     if (const Word* span = given.Find("table.exec.state.ttl"); span != nullptr && !options_.batch)
@@ -148,7 +158,8 @@ class ScriptPlanner {
         throw TextError(path->offset, "start from a savepoint with --from-savepoint");
     }
     given.Finish({"table.exec.", "table.optimizer.", "table.dml-sync", "table.dynamic-table-options.", "execution.",
-                  "pipeline.", "state.", "restart-strategy", "taskmanager.", "jobmanager.", "sql-client."});
+                  "pipeline.", "state.", "restart-strategy", "taskmanager.", "jobmanager.", "sql-client.",
+                  "job.autoscaler."});
     return settings;
   }
 

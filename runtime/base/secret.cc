@@ -9,6 +9,7 @@
 #include <functional>
 #include <mutex>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -74,6 +75,7 @@ std::string AnchorSecretText(std::string_view text, const std::string& folder) {
   return EditReferences(text, [&](std::string reference) {
     if (reference.starts_with(kFile))
       reference = std::string(kFile) + (std::filesystem::path(folder) / reference.substr(kFile.size())).string();
+    CheckSecretIsAllowed(reference);
     return kSecretMark + reference + kSecretMark;
   });
 }

@@ -14,7 +14,7 @@ constexpr bool HasSecret(std::string_view text) { return text.find(kSecretMark) 
 /// With its references spelled as in a job file.
 std::string ShowSecretText(std::string_view text);
 
-/// With the paths of its references made absolute.
+/// With the paths of its references made absolute. Throws an invalid-input error if one is not allowed.
 std::string AnchorSecretText(std::string_view text, const std::string& folder);
 
 /// With the secrets put in. Throws a permanent error if one is not there.

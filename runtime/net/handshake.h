@@ -8,21 +8,24 @@ namespace weir {
 
 /// How the two ends of a link show each other that they know the cluster's secret, without sending it.
 ///
-/// Each sends a greeting: kLinkMagic and a fresh nonce. Each then sends an HMAC-SHA256 of its role and both
+/// Each sends a greeting: kLinkMagic, its protocol, a line's end, whether it uses TLS, and a fresh nonce. So much
+/// stays the same in every version. Each then sends, inside TLS if both use it, an HMAC-SHA256 of its role and both
 /// greetings, and checks the other's.
 class Handshake {
  public:
-  /// It holds the protocol's version, and starts as no HTTP request does.
-  static constexpr std::string_view kLinkMagic = "\x01WEIR/1\n";
-  static constexpr std::size_t kGreetingBytes = kLinkMagic.size() + 32;
+  /// It starts as no HTTP request does.
+  static constexpr std::string_view kLinkMagic = "\x01WEIR/";
+  static constexpr std::size_t kGreetingBytes = 40;
   static constexpr std::size_t kProofBytes = 32;
 
-  Handshake(std::string secret, bool calling);
+  Handshake(std::string secret, bool calling, bool tls);
 
   const std::string& greeting() const { return greeting_; }
 
-  /// Our proof, or nothing if the other end does not speak this protocol.
-  std::optional<std::string> Answer(std::string_view their_greeting);
+  /// Why the two cannot work together, if they cannot.
+  std::optional<std::string> Objection(std::string_view their_greeting) const;
+  /// Our proof.
+  std::string Answer(std::string_view their_greeting);
   bool Verify(std::string_view their_proof) const;
 
  private:

@@ -8,5 +8,7 @@ namespace weir {
 constexpr Duration kHeartbeatInterval(500 * kMillisecond);
 constexpr int kBeatsUntilWorkerIsLost = 6;
 constexpr int kBeatsUntilCoordinatorIsLost = 20;
+// Where there is another to turn to.
+constexpr int kBeatsUntilLeaderIsLost = 6;
 
 }  // namespace weir

@@ -16,7 +16,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kMaxIdleHandles = 256;
-constexpr long kConnectMillis = 5000;
+constexpr int kWaitStepMillis = 10;
 constexpr std::size_t kShownBodyBytes = 200;
 
 // A handle holds its connections, so it is used again.
@@ -87,9 +87,30 @@ HeaderList ListOf(HttpHeaders headers) {
   if (code == CURLE_OPERATION_TIMEDOUT && sent_after > 0)
     throw TimedOut(fmt::format("{} did not answer in time", OriginOf(url)));
   const bool is_setting = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
-                          code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
-  Throw(is_setting ? Fault::kPermanent : Fault::kOutage, "cannot reach {}: {}", OriginOf(url),
-        cause.empty() ? curl_easy_strerror(code) : cause);
+                          code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
+                          code == CURLE_SSL_CERTPROBLEM;
+  const std::string message =
+      fmt::format("cannot reach {}: {}", OriginOf(url), cause.empty() ? curl_easy_strerror(code) : cause);
+  if (!is_setting && sent_after == 0) throw NotSent(message);
+  throw Error(is_setting ? Fault::kPermanent : Fault::kOutage, message);
+}
+
+long MillisOf(Duration span) { return std::max<long>(span.count() / kMillisecond, 1); }
+
+CURLcode Perform(CURL* handle, const std::function<void()>& while_waiting) {
+  if (!while_waiting) return curl_easy_perform(handle);
+  const std::shared_ptr<CURLM> transfers(curl_multi_init(), [handle](CURLM* each) {
+    curl_multi_remove_handle(each, handle);
+    curl_multi_cleanup(each);
+  });
+  if (curl_multi_add_handle(transfers.get(), handle) != CURLM_OK) return CURLE_OUT_OF_MEMORY;
+  int count = 0;
+  while (curl_multi_perform(transfers.get(), &count) == CURLM_OK && count > 0) {
+    curl_multi_poll(transfers.get(), nullptr, 0, kWaitStepMillis, &count);
+    if (count == 0) while_waiting();
+  }
+  const CURLMsg* end = curl_multi_info_read(transfers.get(), &count);
+  return end != nullptr ? end->data.result : CURLE_OUT_OF_MEMORY;
 }
 
 }  // namespace
@@ -108,8 +129,8 @@ HttpResponse Send(const HttpRequest& request) {
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_CONNECTTIMEOUT_MS, kConnectMillis);
-  set(CURLOPT_TIMEOUT_MS, std::max<long>(request.timeout.count() / kMillisecond, 1));
+  set(CURLOPT_CONNECTTIMEOUT_MS, MillisOf(request.connect_timeout));
+  set(CURLOPT_TIMEOUT_MS, MillisOf(request.timeout));
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_ERRORBUFFER, cause.data());
@@ -126,8 +147,16 @@ HttpResponse Send(const HttpRequest& request) {
     set(CURLOPT_USERNAME, request.user.c_str());
     set(CURLOPT_PASSWORD, request.password.c_str());
   }
-  if (!request.ca_file.empty()) set(CURLOPT_CAINFO, request.ca_file.c_str());
-  if (const CURLcode code = curl_easy_perform(handle.get()); code != CURLE_OK)
+  if (!request.ca_file.empty()) {
+    set(CURLOPT_CAINFO, request.ca_file.c_str());
+    set(CURLOPT_CAPATH, nullptr);
+  }
+  if (!request.cert_file.empty()) {
+    set(CURLOPT_SSLCERT, request.cert_file.c_str());
+    set(CURLOPT_SSLKEY, request.key_file.c_str());
+  }
+  if (request.direct) set(CURLOPT_PROXY, "");
+  if (const CURLcode code = Perform(handle.get(), request.while_waiting); code != CURLE_OK)
     FailToSend(handle.get(), code, request.url, cause.data());
   long status = 0;
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -23,6 +24,14 @@ struct HttpRequest {
   std::string password;
   /// In place of the system's certificate authorities.
   std::string ca_file;
+  /// For a server that asks for a certificate.
+  std::string cert_file;
+  std::string key_file;
+  Duration connect_timeout = std::chrono::seconds(5);
+  /// Whether to pass over any proxy that the environment names.
+  bool direct = false;
+  /// If set, it is called every few milliseconds until the answer is there.
+  std::function<void()> while_waiting;
 };
 
 struct HttpResponse {
@@ -41,6 +50,12 @@ struct HttpResponse {
 class TimedOut : public Error {
  public:
   explicit TimedOut(const std::string& message) : Error(Fault::kOutage, message) {}
+};
+
+/// No connection was made, so the server has not seen the request.
+class NotSent : public Error {
+ public:
+  explicit NotSent(const std::string& message) : Error(Fault::kOutage, message) {}
 };
 
 constexpr std::size_t kMaxResponseBytes = 64 << 20;

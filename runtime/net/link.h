@@ -35,9 +35,6 @@ class Network {
 
   /// The link can be used at once. If it never connects, it closes.
   virtual std::shared_ptr<Link> Connect(const std::string& address, LinkEvents events) = 0;
-
-  /// Returns the address to give to others. Port 0 is any free one.
-  virtual std::string Listen(const std::string& address, LinkAcceptor accept) = 0;
 };
 
 }  // namespace weir

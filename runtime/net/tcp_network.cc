@@ -9,10 +9,11 @@
 #include <boost/asio/write.hpp>
 #include <deque>
 
-#include "runtime/base/bytes.h"
 #include "runtime/base/log.h"
 #include "runtime/net/address.h"
+#include "runtime/net/frames.h"
 #include "runtime/net/handshake.h"
+#include "runtime/net/stream.h"
 
 namespace weir {
 namespace {
@@ -24,21 +25,32 @@ using namespace std::chrono_literals;
 
 constexpr auto kHandshakeTimeout = 10s;
 constexpr auto kAcceptRetryDelay = 100ms;
-// A caller that has not said who it is by the time that so many more have called is dropped.
+// Of more callers that have yet to say who they are, the oldest is dropped.
 constexpr std::size_t kMaxStrangers = 2048;
-constexpr std::size_t kMaxFrameBytes = 1 << 30;
-constexpr std::size_t kSizesBytes = 8;
-// A link's buffer grows with its traffic, as a worker may have many that are nearly idle.
-constexpr std::size_t kLeastReadBytes = 4 << 10;
-constexpr std::size_t kReadBytes = 256 << 10;
+// TLS takes about 100 kB for each.
+constexpr std::size_t kMaxStrangersWithTls = 256;
+constexpr int kUnreachableMillis = 6000;
+constexpr int kProbeSeconds = 2;
+
+// A cut cable sends no reset, and links between workers have no heartbeat.
+void WatchForCuts(int socket) {
+  const auto set = [socket](int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, kProbeSeconds);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, kUnreachableMillis);
+}
 
 class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> {
  public:
-  TcpLink(tcp::socket socket, const std::string& secret, bool calling)
+  TcpLink(tcp::socket socket, const std::string& secret, std::shared_ptr<Tls> tls, bool calling)
       : executor_(socket.get_executor()),
-        socket_(std::move(socket)),
+        stream_(std::move(socket)),
         deadline_(executor_),
-        handshake_(secret, calling) {}
+        tls_(std::move(tls)),
+        handshake_(secret, calling, tls_ != nullptr) {}
 
   void Dial(const Address& address, LinkEvents events) {
     events_ = std::move(events);
@@ -63,11 +75,8 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   }
 
   void Send(std::string header, std::string body) override {
-    std::string start;
-    AppendRaw(start, static_cast<std::uint32_t>(header.size()));
-    AppendRaw(start, static_cast<std::uint32_t>(body.size()));
     asio::post(executor_,
-               [self = shared_from_this(), start = std::move(start.append(header)), body = std::move(body)]() mutable {
+               [self = shared_from_this(), start = FrameStart(header, body.size()), body = std::move(body)]() mutable {
                  if (!self->socket_.is_open() && self->closed_) return;
                  self->queued_.push_back(std::move(start));
                  if (!body.empty()) self->queued_.push_back(std::move(body));
@@ -75,8 +84,12 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
                });
   }
 
-  void DropIfStranger() {
-    if (!established_) Fail("too many others have called");
+  bool established() const { return established_; }
+
+  void Fail(const std::string& reason) {
+    const LinkEvents events = std::move(events_);
+    Shut();
+    if (!std::exchange(closed_, true) && events.closed) events.closed(reason);
   }
 
   // Posted, so that it comes after the frames that were sent before it.
@@ -92,10 +105,10 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
     std::shared_ptr<TcpLink> self;
     Next next;
 
-    template <typename Result>
-    void operator()(const ErrorCode& error, const Result& result) const {
-      if (error) return self->Fail(error == asio::error::eof ? "the connection closed" : error.message());
-      if (!self->closed_) next(result);
+    template <typename... Result>
+    void operator()(const ErrorCode& error, const Result&... result) const {
+      if (error) return self->FailWith(error);
+      if (!self->closed_) next(result...);
     }
   };
 
@@ -113,32 +126,31 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
 
   void Exchange(std::string ours, std::size_t their_bytes, const Action& next) {
     sending_ = {std::move(ours)};
-    asio::async_write(socket_, asio::buffer(sending_[0]), Then([this, their_bytes, next](std::size_t) {
+    asio::async_write(stream_, asio::buffer(sending_[0]), Then([this, their_bytes, next](std::size_t) {
                         sending_.clear();
                         received_.resize(their_bytes);
-                        asio::async_read(socket_, asio::buffer(received_), Then([next](std::size_t) { next(); }));
+                        asio::async_read(stream_, asio::buffer(received_), Then([next](std::size_t) { next(); }));
                       }));
   }
 
   void Greet() {
     ErrorCode ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
+    WatchForCuts(socket_.native_handle());
     Exchange(handshake_.greeting(), Handshake::kGreetingBytes, [this] {
-      const std::optional<std::string> proof = handshake_.Answer(received_);
-      if (!proof) return Fail("the other end is not this version of Weir");
-      Exchange(*proof, Handshake::kProofBytes, [this] { Establish(); });
+      if (const std::optional<std::string> objection = handshake_.Objection(received_)) return Refuse(*objection);
+      const auto prove = [this] {
+        Exchange(handshake_.Answer(received_), Handshake::kProofBytes, [this] { Establish(); });
+      };
+      tls_ ? stream_.StartTls(tls_->ForLinks(), !accept_, Then(prove)) : prove();
     });
   }
 
   void Establish() {
-    if (!handshake_.Verify(received_)) {
-      if (accept_) LogWarning("refused a connection that has another token");
-      return Fail("the other end has another token");
-    }
+    if (!handshake_.Verify(received_)) return Refuse("the other end has another token");
     established_ = true;
     deadline_.cancel();
     if (accept_) events_ = accept_(shared_from_this());
-    received_.resize(kLeastReadBytes);
     WriteQueued();
     ReadMore();
   }
@@ -149,42 +161,39 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
     std::vector<asio::const_buffer> buffers;
     buffers.reserve(sending_.size());
     for (const std::string& piece : sending_) buffers.emplace_back(piece.data(), piece.size());
-    asio::async_write(socket_, buffers, Then([this](std::size_t) {
+    asio::async_write(stream_, buffers, Then([this](std::size_t) {
                         sending_.clear();
                         WriteQueued();
                       }));
   }
 
   void ReadMore() {
-    socket_.async_read_some(asio::buffer(received_) + filled_, Then([this](std::size_t count) {
-                              filled_ += count;
-                              if (filled_ == received_.size() && filled_ < kReadBytes) received_.resize(2 * filled_);
-                              DeliverFrames();
+    const std::span<char> room = frames_.Room();
+    stream_.async_read_some(asio::buffer(room.data(), room.size()), Then([this](std::size_t count) {
+                              const auto deliver = [this](std::string_view header, std::string_view body) {
+                                events_.frame(std::string(header), body);
+                                return !closed_;
+                              };
+                              if (!frames_.Add(count, deliver)) Fail("a frame is over the limit of 1 GiB");
                               if (!closed_) ReadMore();
                             }));
   }
 
-  void DeliverFrames() {
-    std::string_view rest(received_.data(), filled_);
-    std::size_t needed = kSizesBytes;
-    while (!closed_ && rest.size() >= kSizesBytes) {
-      const std::size_t header = Load<std::uint32_t>(rest.data());
-      const std::size_t body = Load<std::uint32_t>(rest.data() + 4);
-      if (header + body > kMaxFrameBytes) return Fail("a frame is over the limit of 1 GiB");
-      needed = kSizesBytes + header + body;
-      if (rest.size() < needed) break;
-      events_.frame(std::string(rest.substr(kSizesBytes, header)), rest.substr(kSizesBytes + header, body));
-      rest.remove_prefix(needed);
-    }
-    if (rest.size() < filled_) std::memmove(received_.data(), rest.data(), rest.size());
-    filled_ = rest.size();
-    if (needed > received_.size()) received_.resize(needed);
+  void FailWith(const ErrorCode& error) {
+    if (error == asio::error::eof || error == asio::ssl::error::stream_truncated) return Fail("the connection closed");
+    if (const char* fault = stream_.CertificateFault())
+      return Refuse(fmt::format("the other end's certificate is not trusted: {}", fault));
+    error.category() == asio::error::get_ssl_category() ? Refuse("TLS failed: " + error.message())
+                                                        : Fail(error.message());
   }
 
-  void Fail(const std::string& reason) {
-    const LinkEvents events = std::move(events_);
-    Shut();
-    if (!std::exchange(closed_, true) && events.closed) events.closed(reason);
+  // A caller tells its owner why. Where a link was accepted, there is none to tell yet.
+  void Refuse(const std::string& reason) {
+    ErrorCode gone;
+    const tcp::endpoint other = socket_.remote_endpoint(gone);
+    if (accept_ && !closed_)
+      LogWarning("refused a connection from {}: {}", gone ? "elsewhere" : other.address().to_string(), reason);
+    Fail(reason);
   }
 
   void Shut() {
@@ -196,8 +205,10 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   }
 
   const asio::any_io_executor executor_;
-  tcp::socket socket_;
+  Stream<tcp::socket> stream_;
+  tcp::socket& socket_ = stream_.plain();
   asio::steady_timer deadline_;
+  const std::shared_ptr<Tls> tls_;
   Handshake handshake_;
   LinkAcceptor accept_;
   LinkEvents events_;
@@ -206,7 +217,7 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   std::vector<std::string> queued_;
   std::vector<std::string> sending_;
   std::string received_;
-  std::size_t filled_ = 0;
+  FrameReader frames_;
 };
 
 struct Listener : std::enable_shared_from_this<Listener> {
@@ -216,7 +227,7 @@ struct Listener : std::enable_shared_from_this<Listener> {
     acceptor.async_accept([self = shared_from_this()](const ErrorCode& error, tcp::socket socket) {
       if (!error) {
         // Not make_shared, as the weak pointers would keep the memory of all that have gone.
-        self->Answer(std::make_unique<TcpLink>(std::move(socket), self->secret, false));
+        self->Answer(std::make_unique<TcpLink>(std::move(socket), self->secret, self->tls, false));
         return self->AcceptNext();
       }
       LogWarning("cannot accept a connection: {}", error.message());
@@ -227,33 +238,29 @@ struct Listener : std::enable_shared_from_this<Listener> {
 
   void Answer(const std::shared_ptr<TcpLink>& link) {
     link->Answer(accept, accept_other);
-    callers.push_back(link);
-    if (callers.size() <= kMaxStrangers) return;
-    if (const std::shared_ptr<TcpLink> oldest = callers.front().lock()) oldest->DropIfStranger();
-    callers.pop_front();
+    std::erase_if(strangers,
+                  [](const std::weak_ptr<TcpLink>& each) { return each.expired() || each.lock()->established(); });
+    strangers.push_back(link);
+    if (strangers.size() <= (tls ? kMaxStrangersWithTls : kMaxStrangers)) return;
+    strangers.front().lock()->Fail("too many others have called");
+    strangers.pop_front();
   }
 
   tcp::acceptor acceptor;
   asio::steady_timer pause;
   std::string secret;
+  std::shared_ptr<Tls> tls;
   LinkAcceptor accept;
   TcpNetwork::OtherAcceptor accept_other;
-  std::deque<std::weak_ptr<TcpLink>> callers;
+  std::deque<std::weak_ptr<TcpLink>> strangers;
 };
 
 }  // namespace
 
 std::shared_ptr<Link> TcpNetwork::Connect(const std::string& address, LinkEvents events) {
-  auto link = std::make_shared<TcpLink>(tcp::socket(loop_.control_context()), secret_, true);
+  auto link = std::make_shared<TcpLink>(tcp::socket(loop_.control_context()), secret_, tls_, true);
   link->Dial(Address::Parse(address), std::move(events));
   return link;
-}
-
-std::string TcpNetwork::Listen(const std::string& address, LinkAcceptor accept) {
-  Descriptor listener = ListenOn(Address::Parse(address));
-  const Address bound = AddressOf(listener);
-  Serve(std::move(listener), std::move(accept), nullptr);
-  return bound.ToString();
 }
 
 void TcpNetwork::Serve(Descriptor listener, LinkAcceptor accept, OtherAcceptor accept_other) {
@@ -261,6 +268,7 @@ void TcpNetwork::Serve(Descriptor listener, LinkAcceptor accept, OtherAcceptor a
   const tcp protocol = AddressOf(listener).host.find(':') == std::string::npos ? tcp::v4() : tcp::v6();
   serving->acceptor.assign(protocol, listener.Release());
   serving->secret = secret_;
+  serving->tls = tls_;
   serving->accept = std::move(accept);
   serving->accept_other = std::move(accept_other);
   serving->AcceptNext();

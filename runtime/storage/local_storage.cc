@@ -8,6 +8,7 @@
 #include "runtime/base/descriptor.h"
 #include "runtime/base/error.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/write_permit.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {
@@ -22,6 +23,7 @@ class LocalFile final : public WritableFile {
  public:
   explicit LocalFile(Descriptor file) : file_(std::move(file)) {}
   void Append(std::string_view bytes) override {
+    CheckWritePermit();
     file_.Write(bytes);
     unstarted_ += bytes.size();
     if (unstarted_ < kWriteBackBytes) return;
@@ -45,6 +47,7 @@ class Local final : public Storage {
  public:
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     MakeFolder(FolderOf(path));
+    CheckWritePermit();
     return std::make_unique<LocalFile>(Descriptor::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
   }
 
@@ -92,14 +95,20 @@ class Local final : public Storage {
 
   void Rename(const std::string& from, const std::string& to) override {
     MakeFolder(FolderOf(to));
+    CheckWritePermit();
     if (rename(from.c_str(), to.c_str()) != 0) ThrowErrno("move", from + " to " + to);
   }
 
   void SyncFolder(const std::string& folder) override { Descriptor::Open(folder, O_RDONLY | O_DIRECTORY).Sync(); }
 
+  // One by one, so that a leader which is deposed meanwhile removes nothing that its successor has added.
   void Remove(const std::string& path) override {
     std::error_code error;
-    fs::remove_all(path, error);
+    if (fs::is_directory(fs::symlink_status(path, error))) {
+      for (const std::string& name : List(path)) Remove(fs::path(path) / name);
+    }
+    CheckWritePermit();
+    fs::remove(path, error);
     // A worker that has not yet heard of a restart may add a file meanwhile. The next sweep takes it.
     if (error != std::errc::directory_not_empty) Check(error, "remove", path);
   }

@@ -6,6 +6,7 @@
 #include "runtime/base/log.h"
 #include "runtime/base/retry.h"
 #include "runtime/base/text.h"
+#include "runtime/base/write_permit.h"
 
 namespace weir {
 namespace {
@@ -69,6 +70,7 @@ HttpResponse S3Client::Call(HttpRequest request, const std::string& path, const 
   return Retrying([&] {
     HttpRequest sent = request;
     Signer{CredentialsOf(settings_), region_, "s3"}.Sign(sent, query);
+    if (sent.method != "GET" && sent.method != "HEAD") CheckWritePermit();
     HttpResponse response = Send(sent);
     if (response.status != expected && HasFailed(request, response)) Fail(response, path);
     return response;

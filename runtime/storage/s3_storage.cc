@@ -118,9 +118,7 @@ class S3 final : public Storage {
     CopyBetween(*this, path, *LocalStorage(), local_path);
   }
 
-  std::shared_ptr<void> TryLock(const std::string& path) override {
-    Throw(Fault::kInvalid, "{}: the state directory must be local; checkpoint.dir can be on S3", path);
-  }
+  std::shared_ptr<void> TryLock(const std::string& /*path*/) override { return std::make_shared<bool>(); }
 
   void WriteAtomically(const std::string& path, std::string_view bytes) override { client_.Put(path, bytes); }
 

@@ -69,7 +69,8 @@ class Storage {
 /// The file system. Paths are used as given.
 std::shared_ptr<Storage> LocalStorage();
 
-/// For `s3://bucket/key`. It has no locks, and also throws outage errors and, if it is refused, permanent ones.
+/// For `s3://bucket/key`. Its locks hold nobody off. It also throws outage errors and, if it is refused, permanent
+/// ones.
 std::shared_ptr<Storage> S3Storage(const proto::Aws& settings);
 
 /// Either, by the path. S3 is as the environment has it.

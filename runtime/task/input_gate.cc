@@ -12,7 +12,9 @@ InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channel
   for (std::size_t i = 0; i < channels.size(); ++i) {
     ++open_channels_[channels[i].input];
     channels_[channels[i]] = {.index = i, .most_credits = MostCredits(plan.TasksOf(plan.SendingStage(channels[i])))};
-    if (plan.input(channels[i].node, channels[i].input).holds_no_watermark()) std::ignore = merger_.End(i);
+    if (!plan.input(channels[i].node, channels[i].input).holds_no_watermark()) continue;
+    channels_[channels[i]].holds_watermark = false;
+    std::ignore = merger_.End(i);
   }
 }
 
@@ -81,6 +83,7 @@ bool InputGate::Align(Channel& channel) {
 std::optional<Progress> InputGate::Merge(const Channel& channel, Progress progress) {
   const bool ends = progress.watermark == kEndOfTime;
   if (ends && ++ended_ == channels_.size()) return Progress{kEndOfTime};
+  if (!channel.holds_watermark) return std::nullopt;
   const bool changed = ends ? merger_.End(channel.index) : merger_.Advance(channel.index, progress);
   return changed ? std::optional(merger_.merged()) : std::nullopt;
 }

@@ -43,6 +43,7 @@ class InputGate {
     FlowMeter taken;
     bool at_barrier = false;
     bool held = false;
+    bool holds_watermark = true;
   };
 
   void Repay(const ChannelId& id, Channel& channel, Instant now);

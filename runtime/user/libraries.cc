@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
 
@@ -62,6 +63,7 @@ const NamedFunction* Libraries::FunctionNamed(const std::string& name) {
 }
 
 proto::UserFunction Libraries::Load(const std::string& path, const std::string& name, const Pairs& params) {
+  CheckCodeIsAllowed();
   const bool is_python = path.ends_with(".py") || path.ends_with(".pickle");
   if (!is_python && !path.ends_with(".so"))
     Throw(Fault::kInvalid, "a library is a shared library (.so) or a file of Python (.py), and {} is neither",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("WEIR", str(ROOT / "build" / "bin" / "weir"))
+LIBRARIES = Path(os.environ.get("WEIR_LIBRARIES", Path(BINARY).parents[1] / "lib"))
 SANITIZED = bool(os.environ.get("WEIR_SANITIZE"))
 
 # A worker that a sanitizer stops is simply replaced, so only its report shows it.

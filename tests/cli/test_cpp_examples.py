@@ -7,11 +7,8 @@ import signal
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
-from pathlib import Path
 
-from harness import BINARY, ROOT, canonical, eventually, lines_of
-
-LIBRARIES = Path(os.environ.get("WEIR_LIBRARIES", Path(BINARY).parents[1] / "lib"))
+from harness import LIBRARIES, ROOT, canonical, eventually, lines_of
 
 
 def stamp(millis):

@@ -6,8 +6,8 @@ import shutil
 from collections import Counter
 
 import pytest
-from harness import canonical, eventually, lines_of
-from test_cpp_examples import LIBRARIES, disturb, stamp, submit
+from harness import LIBRARIES, canonical, eventually, lines_of
+from test_cpp_examples import disturb, stamp, submit
 
 EVENTS = "{connector: file, path: events.jsonl, schema: {user: string, n: int, ts: timestamp}%s}"
 

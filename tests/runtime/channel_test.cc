@@ -205,9 +205,10 @@ TEST(OutputGateTest, ChannelWithoutCreditsHoldsItsOwnMessagesInOrderAndNoOthers)
 
 TEST(HandshakeTest, OnlyTheSameSecretInTheOtherRoleIsAccepted) {
   const auto accepts = [](const std::string& secret, bool calling) {
-    Handshake listener("secret", false);
-    Handshake other(secret, calling);
-    return listener.Answer(other.greeting()) && listener.Verify(*other.Answer(listener.greeting()));
+    Handshake listener("secret", false, false);
+    Handshake other(secret, calling, false);
+    listener.Answer(other.greeting());
+    return listener.Verify(other.Answer(listener.greeting()));
   };
   EXPECT_TRUE(accepts("secret", true));
   EXPECT_FALSE(accepts("guess", true));

@@ -41,12 +41,14 @@ def new_name():
 class Server:
     user = None
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
+        """Only SeaweedFs and Etcd take another host."""
+        self.host = host
         self.folder = Path(tempfile.mkdtemp(prefix="weir-" + type(self).__name__.lower()))
         if self.user:
             shutil.chown(self.folder, self.user)
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{host}:{self.port}"
         self.process = None
         self.command = self.prepare()
 
@@ -216,13 +218,13 @@ class SeaweedFs(AwsLike):
         ports = [
             f"-{part}.port{kind}={free_port()}" for part in ["master", "volume", "filer"] for kind in ["", ".grpc"]
         ]
-        return [INSTALLED / "seaweedfs/bin/weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *ports,
-                "-master.telemetry=false",
+        return [INSTALLED / "seaweedfs/bin/weed", "server", "-dir=.", f"-ip={self.host}", f"-ip.bind={self.host}",
+                *ports, "-master.telemetry=false",
                 "-master.electionTimeout=200ms", "-master.volumeSizeLimitMB=256", "-volume.max=500", "-s3",
                 "-s3.config=users.json", f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
 
     def probe(self):
-        socket.create_connection(("127.0.0.1", self.port)).close()
+        socket.create_connection((self.host, self.port)).close()
         if not self.s3.list_buckets()["Buckets"]:
             self.s3.create_bucket(Bucket="lake")
         self.s3.put_object(Bucket="lake", Key="probe", Body=b"x" * 2000)
@@ -265,3 +267,14 @@ class OpenSearch(Server):
     def documents(self, index):
         self("POST", f"/{index}/_refresh")
         return {hit["_id"]: hit["_source"] for hit in self("GET", f"/{index}/_search?size=10000")["hits"]["hits"]}
+
+
+class Etcd(Server):
+    def prepare(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        return [INSTALLED / "etcd/bin/etcd", "--data-dir=data", f"--listen-client-urls={self.url}",
+                f"--advertise-client-urls={self.url}", f"--listen-peer-urls={peer}",
+                f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}"]
+
+    def probe(self):
+        assert json.load(urllib.request.urlopen(self.url + "/health"))["health"] == "true"

@@ -103,9 +103,8 @@ std::shared_ptr<Link> FakeWorld::Process::Connect(const std::string& address, Li
   return ours;
 }
 
-std::string FakeWorld::Process::Listen(const std::string& address, LinkAcceptor accept) {
+void FakeWorld::Process::Listen(const std::string& address, LinkAcceptor accept) {
   world_.listeners_[address] = {shared_from_this(), std::move(accept)};
-  return address;
 }
 
 void FakeWorld::Process::Kill() {

@@ -25,7 +25,7 @@ class FakeWorld {
 
     std::shared_ptr<Executor> NewExecutor();
     std::shared_ptr<Link> Connect(const std::string& address, LinkEvents events) override;
-    std::string Listen(const std::string& address, LinkAcceptor accept) override;
+    void Listen(const std::string& address, LinkAcceptor accept);
 
     /// Nothing of it runs again, and its links close.
     void Kill();

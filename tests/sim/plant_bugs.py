@@ -17,8 +17,8 @@ BUGS = {
     "commit before the checkpoint is durable": [(
         "coordinator/job_store.cc",
         "checkpoints.Write(*checkpoint);",
-        "folder_.SinksOf(job_.record.plan(), job_.record.run()).Commit(*checkpoint); checkpoints.Write(*checkpoint);",
-    ), ("coordinator/job_store.cc", ".Commit(*job_.checkpoint);", ".empty();")],
+        "sinks_->Commit(*checkpoint, checkpoints.shared_dir()); checkpoints.Write(*checkpoint);",
+    ), ("coordinator/job_store.cc", "->Commit(*job_.checkpoint, checkpoints.shared_dir());", "->empty();")],
     "no epoch check": [
         ("worker/worker.cc", "own.epoch() == attempt.epoch() && ", ""),
         ("coordinator/execution.cc", " && message.attempt().epoch() == id_.epoch()", ""),
@@ -28,7 +28,9 @@ BUGS = {
         "std::ranges::sort(splits, {}, &proto::Split::name);",
         "std::ranges::sort(splits, {}, &proto::Split::name); for (auto& split : splits) split.clear_watermark();",
     )],
-    "no commit on restore": [("coordinator/job_store.cc", ".Recover(*job_.checkpoint);", ".empty();")],
+    "no commit on restore": [
+        ("coordinator/job_store.cc", ".Recover(*job_.checkpoint, checkpoints.shared_dir());", ".empty();"),
+    ],
 }
 
 

@@ -52,8 +52,10 @@ void SimCluster::Start(int index) {
   machines_[index] = std::make_shared<Machine>(Machine{process});
   const std::shared_ptr<Storage> storage = StorageOf(index);
   if (index == kCoordinator) {
-    coordinator_ = std::make_unique<Coordinator>(
-        process->NewExecutor(), storage, CoordinatorOptions{files_ / "jobs", false, settings_.seed % 2 == 1, Ids()});
+    const std::uint64_t term = settings_.seed % 4 >= 2 ? ++processes_started_ : 0;
+    coordinator_ =
+        std::make_unique<Coordinator>(process->NewExecutor(), storage,
+                                      CoordinatorOptions{files_ / "jobs", false, settings_.seed % 2 == 1, Ids(), term});
     coordinator_->Adopt(JobFolder::ReadAll(disk_, files_ / "jobs"));
     process->Listen("coordinator",
                     [this](std::shared_ptr<Link> link) { return coordinator_->Accept(std::move(link)); });
@@ -64,8 +66,23 @@ void SimCluster::Start(int index) {
       MakeOperator, memory_disk_ ? MemoryStores(storage, Ids()) : RocksStores(files_ / address, 8 << 20, storage),
       storage, std::make_shared<MemoryBudget>(settings_.memory), 2};
   workers_[index] = std::make_unique<Worker>(
-      WorkerOptions{fmt::format("w{}", index), "coordinator", address, settings_.cores, 0, Ids()},
+      WorkerOptions{fmt::format("w{}", index), {"coordinator"}, address, settings_.cores, 0, Ids()},
       process->NewExecutor(), *process, services, [process] { return process->NewExecutor(); });
+  process->Listen(address, [worker = workers_[index].get()](std::shared_ptr<Link> link) {
+    return worker->Accept(std::move(link));
+  });
+}
+
+void SimCluster::Drain(int index, Duration gone) {
+  workers_.at(index)->Drain([this, index, gone, leaving = machines_.at(index)->process.get()] {
+    After(0ms, [this, index, gone, leaving] {
+      if (&process(index) != leaving) return;
+      Kill(index);
+      After(gone, [this, index] {
+        if (!process(index).alive()) Start(index);
+      });
+    });
+  });
 }
 
 void SimCluster::Kill(int index) {

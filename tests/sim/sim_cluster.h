@@ -64,6 +64,8 @@ class SimCluster {
   void Start(int index);
   /// What it has not synced is lost, where the disk is in memory.
   void Kill(int index);
+  /// As SIGTERM to a worker. Once it has ended, and been `gone` for so long, it is started again.
+  void Drain(int index, Duration gone);
   /// Kills it just before a step that changes the disk, `steps` from now, and starts it again soon after.
   void CrashAfter(int index, int steps) { machines_.at(index)->steps_to_live = steps; }
   /// Runs `action` later, outside all processes.

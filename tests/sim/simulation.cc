@@ -133,7 +133,11 @@ void Simulation::DisturbProcess(int index) {
   const std::string name = index == kCoordinator ? "the coordinator" : fmt::format("w{}", index);
   // Some are short, and some outlast the patience of the others.
   const Duration span = UpTo(Below(3) > 0 ? 20ms : index == kCoordinator && Below(4) == 0 ? 12s : 5s);
-  switch (Below(6)) {
+  switch (Below(index == kCoordinator ? 6 : 7)) {
+    case 6:
+      if (!process.alive() || process.paused()) return;
+      Tell(name + " leaves, and is back soon after");
+      return cluster_.Drain(index, span);
     case 0:
       Tell("a link of " + name + " breaks");
       return process.BreakSomeLink();

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <span>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/error.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
@@ -74,6 +75,7 @@ class Walk {
   // Links to folders are not followed, as they can form a loop.
   void AddAll(const std::string& path, bool follows_link = true) {
     if (std::optional<FileFacts> file = FileFacts::Of(path)) {
+      CheckPathIsAllowed(path);
       if (files_.size() == kMaxFiles)
         Throw(Fault::kInvalid, "{}: a source reads at most {} files", path, WithCommas(kMaxFiles));
       return files_.push_back(std::move(*file));

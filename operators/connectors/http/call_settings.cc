@@ -16,7 +16,8 @@ constexpr int kConcurrency = 8;
 proto::Template ReadTemplate(const Setting& given, const Schema& input, const JobOptions& job) {
   proto::Template parsed;
   std::string* text = parsed.add_texts();
-  const std::string whole = AnchorSecretText(given.AsSecretText(), job.folder);
+  const std::string whole =
+      given.Check([&job, &text = given.AsSecretText()] { return AnchorSecretText(text, job.folder); });
   bool in_secret = false;
   for (std::size_t at = 0; at < whole.size(); ++at) {
     in_secret = in_secret != (whole[at] == kSecretMark);

@@ -3,6 +3,7 @@
 #include "operators/connectors/kafka/kafka_client.h"
 #include "operators/connectors/kafka/kafka_parts.h"
 #include "operators/remote/service_settings.h"
+#include "runtime/base/confinement.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -61,6 +62,8 @@ void ReadProperties(const Setting& given, const JobOptions& job, KafkaCluster& c
     if (own.contains(entry.key)) entry.FailAtKey(own.at(entry.key));
     const std::string value = job.SecretText(given, entry.key);
     entry.Check([&] { CheckKafkaProperty(entry.key, value); });
+    if (entry.key.ends_with(".location") || entry.key.ends_with(".keytab"))
+      entry.Check([&] { CheckPathIsAllowed(value); });
     Add(cluster, entry.key, value);
   }
 }

@@ -1,7 +1,9 @@
 #include "operators/connectors/postgres/postgres_connection.h"
 
 #include <algorithm>
+#include <set>
 
+#include "runtime/base/confinement.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 
@@ -28,6 +30,16 @@ std::string Escaped(char* escaped) {
   return owned.get();
 }
 
+// libpq reads the files that a URL names.
+void CheckFilesAreAllowed(const std::string& url) {
+  const std::set<std::string_view> file_options{"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"};
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(url.c_str(), nullptr),
+                                                                               PQconninfoFree);
+  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    if (option->val != nullptr && file_options.contains(option->keyword)) CheckPathIsAllowed(option->val);
+  }
+}
+
 }  // namespace
 
 std::optional<std::string_view> PostgresResult::At(int row, int column) const {
@@ -47,6 +59,7 @@ const TableFacts::Column& TableFacts::Named(const std::string& name) const {
 
 PostgresConnection::PostgresConnection(const proto::PostgresTable& table, bool replicates) {
   const std::string url = WithoutJdbc(Reveal(table.url()));
+  CheckFilesAreAllowed(url);
   const std::string user = Reveal(table.user());
   const std::string password = Reveal(table.password());
   // The URL overrides those before it, and those after it override the URL unless they are empty.

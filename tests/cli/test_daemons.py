@@ -1,0 +1,104 @@
+"""Coordinators and workers that are started by hand: settings, addresses, leaving, and strangers on their ports."""
+
+import os
+import random
+import socket
+from contextlib import suppress
+
+import pytest
+from api import Api
+from daemons import connect, log, start_coordinator, start_worker
+from harness import SANITIZED, eventually, peak_megabytes
+
+ENDLESS = """
+    parallelism: 2
+    checkpoint: {interval: 50ms}
+    sources: {src: {connector: datagen, rate: 1000, schema: {id: bigint}, fields: {id: {sequence: 0}}}}
+    sinks: {out: {from: src, connector: file, path: out}}"""
+
+
+def stop_and_check(weir):
+    summary = weir.json("stop", "job")
+    assert sorted(row["id"] for row in weir.rows("out")) == list(range(summary["ledger"]["src"]["read"]))
+    return summary
+
+
+def test_flags_override_the_environment_which_overrides_the_file(weir):
+    start_coordinator(weir)
+    weir.write("worker.yaml", "{id: filed, cores: 3, advertise: 'filed:1', log_format: json}")
+    environment = {**os.environ, "WEIR_CONFIG": "worker.yaml", "WEIR_ID": "set", "WEIR_ADVERTISE": "[::1]:2"}
+    start_worker(weir, "given", env=environment)
+    [worker] = weir.json("cluster", "status")["workers"]
+    assert (worker["id"], worker["address"], worker["cores"]) == ("given", "[::1]:2", 3)
+    assert '"process":"given"' in log(weir)
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ("cores: 2\nmemroy: 1GB", 'w.yaml:2:1: memroy: unknown setting; did you mean "memory"'),
+    ("cores: many", "w.yaml:1:8: --cores"),
+    ("no-tls: perhaps", "w.yaml:1:9: "),
+    ("[cores]", "w.yaml:1:1: "),
+])
+def test_a_wrong_setting_is_named_with_its_place(weir, text, complaint):
+    weir.write("w.yaml", text)
+    assert complaint in weir("worker", "--config", "w.yaml", expect=2).stderr
+
+
+def test_the_environment_names_the_cluster_for_the_command_line(weir, monkeypatch):
+    _, url = start_coordinator(weir)
+    monkeypatch.setenv("WEIR_COORDINATOR", url)
+    monkeypatch.setenv("WEIR_TOKEN_FILE", ".weir/token")
+    assert weir.json("cluster", "status", "--state-dir", "elsewhere")["url"] == url
+
+
+def test_a_job_leaves_a_worker_that_ends_and_no_row_is_read_twice(weir):
+    start_coordinator(weir)
+    workers = [start_worker(weir, name) for name in ["a", "b"]]
+    weir.write("job.yaml", ENDLESS)
+    weir("submit", "job.yaml")
+    weir.await_count("src", "read", 1)
+    for worker in workers:
+        worker.terminate()
+        assert worker.wait() == 0
+    assert weir.status()["state"] == "RESTARTING"
+    start_worker(weir, "c")
+    weir.await_count("src", "read", weir.status()["ledger"]["src"]["read"] + 1)
+    assert stop_and_check(weir)["restarts"] == 0
+
+
+def test_another_version_is_refused_by_name(weir):
+    _, url = start_coordinator(weir)
+    with connect(url) as link:
+        link.sendall(b"\x01WEIR/99\np".ljust(40, b"0"))
+        eventually(lambda: 'protocol "99"' in log(weir))
+    refusal = Api(weir, url).post("/api/jobs", b"\x0a\x00", expect=409, headers={"Weir-Protocol": "99"})
+    assert "--as-text" in refusal["error"]
+
+
+@pytest.mark.parametrize("tls", [[], ["--tls-dir", "certs"]], ids=["plain", "tls"])
+def test_garbage_huge_lengths_and_silence_harm_no_process(weir, tls):
+    weir("certs", "certs")
+    processes = [start_coordinator(weir, *tls)[0], start_worker(weir, "a", *tls)]
+    weir.write("job.yaml", ENDLESS)
+    weir("submit", "job.yaml")
+    weir.await_count("src", "read", 1)
+    cluster = weir.json("cluster", "status")
+    before = [peak_megabytes(process.pid) for process in processes]
+    dice = random.Random(1)
+    silent = []
+    for address in [cluster["url"], cluster["workers"][0]["address"]]:
+        with connect(address) as link:
+            link.sendall(b"\x01")
+            greeting = link.recv(40, socket.MSG_WAITALL)
+        starts = [b"", b"\x01", greeting, greeting + b"\xff" * 40, b"\x16\x03\x01\xff\xff", b"GET /" + b"a" * 100000,
+                  b"POST /login HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n",
+                  b"POST /login HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n"]
+        for start in starts * 40:
+            silent.append(connect(address))
+            with suppress(OSError):
+                silent[-1].sendall(start + dice.randbytes(dice.choice([0, 0, 50, 70000])))
+    weir.await_count("src", "read", weir.status()["ledger"]["src"]["read"] + 1)
+    assert stop_and_check(weir)["restarts"] == 0
+    assert SANITIZED or all(peak_megabytes(process.pid) < peak + 50 for process, peak in zip(processes, before))
+    for link in silent:
+        link.close()
