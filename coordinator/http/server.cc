@@ -7,7 +7,7 @@
 
 #include "runtime/net/address.h"
 #include "runtime/net/protocol.h"
-#include "runtime/net/stream.h"
+#include "runtime/net/tls_stream.h"
 
 namespace weir {
 namespace {
@@ -125,7 +125,7 @@ class HttpServer::Exchange : public std::enable_shared_from_this<Exchange> {
                                     });
   }
 
-  Stream<boost::beast::tcp_stream> stream_;
+  TlsStream<boost::beast::tcp_stream> stream_;
   ApiHandler& handler_;
   // The parser's limits do not cover the lines between a body's chunks.
   boost::beast::flat_buffer buffer_{2 * kMaxHeaderBytes};

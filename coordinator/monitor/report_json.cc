@@ -63,7 +63,8 @@ std::string RowJson(const RowSampling::Row& row, bool as_text) {
   if (sample.cut()) shown["cut"] = true;
   if (!sample.kind().empty()) shown["op"] = sample.kind();
   // Operators that store rows give those without event time the time 0.
-  if ((sample.time() != 0 || sample.has_watermark()) && IsValidTimestamp(sample.time())) shown["time"] = FormatTimestamp(sample.time());
+  if ((sample.time() != 0 || sample.has_watermark()) && IsValidTimestamp(sample.time()))
+    shown["time"] = FormatTimestamp(sample.time());
   if (sample.has_watermark() && IsValidTimestamp(sample.watermark()))
     shown["watermark"] = FormatTimestamp(sample.watermark());
   return fmt::format(R"({{"row":{},{})",

@@ -55,7 +55,7 @@ class HashJoin final : public RowsOperator {
   // The pairs of some rows with all that has their key.
   struct Candidates {
     Selection rows;
-    Pairs pairs;
+    JoinPairs pairs;
     // The stored rows that were read, and each pair's among them.
     std::vector<StoredRow> stored;
     Selection stored_of_pair;
@@ -157,7 +157,7 @@ class HashJoin final : public RowsOperator {
 
   // The commonest join has no matches to count.
   void SettleInserts(Candidates& candidates, const std::vector<char>& holds) {
-    Pairs& pairs = candidates.pairs;
+    JoinPairs& pairs = candidates.pairs;
     std::size_t kept = 0;
     for (std::size_t pair = 0; pair < holds.size(); kept += holds[pair++]) {
       pairs.own[kept] = pairs.own[pair];
@@ -173,7 +173,7 @@ class HashJoin final : public RowsOperator {
     const Arrival& arrival = *arrival_;
     const std::size_t side = arrival.side;
     const bool semi = settings_.type() == Join::SEMI;
-    Pairs output;
+    JoinPairs output;
     Column kinds = KindColumn();
     bool only_inserts = true;
     const auto emit = [&](std::uint32_t row, std::uint32_t partner, bool inserts) {
@@ -271,7 +271,7 @@ class HashJoin final : public RowsOperator {
       RowLists own = ListsOf(side);
       RowDecoder decoder(codec(side));
       Column times(TypeKind::kTimestamp);
-      Pairs unmatched;
+      JoinPairs unmatched;
       for (std::size_t i = 0; i < keys.size(); ++i) {
         if (!TimerIsDue(lists, entries[i])) continue;
         const Slot list = lists.Edit(entries[i]);

@@ -30,7 +30,7 @@ bool PairBuilder::HasNoNullKeys(std::size_t side, const Batch& rows) const {
                                       [&](std::uint32_t column) { return rows.columns[column]->MayHaveNulls(); });
 }
 
-std::vector<char> PairBuilder::Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) {
+std::vector<char> PairBuilder::Test(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs) {
   std::vector<char> holds(pairs.size(), 1);
   if (!condition_ || holds.empty()) return holds;
   const Batch both = Combine(side, own, partners, pairs, tested_);
@@ -41,14 +41,14 @@ std::vector<char> PairBuilder::Test(std::size_t side, const Batch& own, const Ba
   return holds;
 }
 
-Batch PairBuilder::Build(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) const {
+Batch PairBuilder::Build(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs) const {
   Batch both = Combine(side, own, partners, pairs, output_);
   both.times = GatherColumn(own.times, pairs.own);
   both.watermarks = GatherColumn(own.watermarks, pairs.own);
   return both;
 }
 
-Batch PairBuilder::Combine(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs,
+Batch PairBuilder::Combine(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs,
                            const std::vector<bool>& wanted) {
   Batch both{pairs.size()};
   for (const bool is_own : {side == 0, side == 1}) {

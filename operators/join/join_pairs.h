@@ -8,7 +8,7 @@
 namespace weir {
 
 /// Pairs of a row on one side of a join and a partner on the other. Either may be kNoRow.
-struct Pairs {
+struct JoinPairs {
   Selection own;
   Selection partner;
 
@@ -30,13 +30,13 @@ class PairBuilder {
   bool HasNoNullKeys(std::size_t side, const Batch& rows) const;
 
   /// For each pair, whether the join's condition holds. `side` is that of `own`.
-  std::vector<char> Test(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs);
+  std::vector<char> Test(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs);
 
   /// With the times and watermarks of `own`.
-  Batch Build(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs) const;
+  Batch Build(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs) const;
 
  private:
-  static Batch Combine(std::size_t side, const Batch& own, const Batch& partners, const Pairs& pairs,
+  static Batch Combine(std::size_t side, const Batch& own, const Batch& partners, const JoinPairs& pairs,
                        const std::vector<bool>& wanted);
 
   OperatorContext& context_;

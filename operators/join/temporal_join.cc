@@ -19,7 +19,7 @@ class TemporalJoin final : public OrderedOperator {
     RowDecoder left(codec(0));
     RowDecoder right(codec(1));
     Column times(TypeKind::kTimestamp);
-    Pairs candidates;
+    JoinPairs candidates;
     for (Run& run : runs) {
       std::uint32_t decoded = kNoRow;
       auto version = run.due_on_the_right.begin();
@@ -42,7 +42,7 @@ class TemporalJoin final : public OrderedOperator {
     own.times = Share(std::move(times));
     const Batch partners = right.Finish();
     const std::vector<char> holds = pairs_.Test(0, own, partners, candidates);
-    Pairs output;
+    JoinPairs output;
     for (std::uint32_t row = 0; row < own.rows; ++row) {
       const bool matches = holds[row] != 0 && candidates.partner[row] != kNoRow && pairs_.HasKey(0, own, row);
       if (matches || KeepsUnmatched(settings_.type(), 0)) output.Add(row, matches ? candidates.partner[row] : kNoRow);

@@ -13,7 +13,7 @@
 #include "runtime/net/address.h"
 #include "runtime/net/frames.h"
 #include "runtime/net/handshake.h"
-#include "runtime/net/stream.h"
+#include "runtime/net/tls_stream.h"
 
 namespace weir {
 namespace {
@@ -205,7 +205,7 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   }
 
   const asio::any_io_executor executor_;
-  Stream<tcp::socket> stream_;
+  TlsStream<tcp::socket> stream_;
   tcp::socket& socket_ = stream_.plain();
   asio::steady_timer deadline_;
   const std::shared_ptr<Tls> tls_;

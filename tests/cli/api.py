@@ -21,7 +21,8 @@ def closed(schema):
     if not isinstance(schema, dict):
         return schema
     copy = {key: closed(value) for key, value in schema.items()}
-    return {"additionalProperties": False, **copy} if schema.get("type") == "object" and "properties" in schema else copy
+    lists_its_keys = schema.get("type") == "object" and "properties" in schema
+    return {"additionalProperties": False, **copy} if lists_its_keys else copy
 
 
 def check_answer(operation, response, body):

@@ -44,7 +44,8 @@ def api(weir, monkeypatch):
 
 
 def signed(api, purpose, second):
-    return f"{second}.{hmac.new(api.token.encode(), f'pass {purpose} {second}'.encode(), hashlib.sha256).hexdigest()[:32]}"
+    signature = hmac.new(api.token.encode(), f"pass {purpose} {second}".encode(), hashlib.sha256).hexdigest()
+    return f"{second}.{signature[:32]}"
 
 
 def send(api, data):

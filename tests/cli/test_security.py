@@ -87,8 +87,8 @@ def test_the_read_only_token_changes_nothing_and_a_wrong_one_sees_nothing(weir):
 def confined(weir):
     weir.write("data/in.jsonl", '{"id": 1}\n')
     weir.write("data-private/in.jsonl", '{"id": 2}\n')
-    _, url = start_coordinator(weir, "--allow-path", "data", "--allow-path", "s3://lake/jobs", "--allow-secret", "APP_*",
-                               "--no-user-code")
+    _, url = start_coordinator(weir, "--allow-path", "data", "--allow-path", "s3://lake/jobs",
+                               "--allow-secret", "APP_*", "--no-user-code")
     return Api(weir, url)
 
 

@@ -73,7 +73,8 @@ def test_state_beyond_memory(weir):
 
 
 def test_code_that_hangs_holds_up_no_other_job_and_ends_with_its_own(weir):
-    sleepy = JOB % (EVENTS, "rate: 2000", f"process: {{library: '{PROBES}', function: sleepy, params: {{millis: '${{MS}}'}}}}")
+    sleepy = JOB % (EVENTS, "rate: 2000",
+                    f"process: {{library: '{PROBES}', function: sleepy, params: {{millis: '${{MS}}'}}}}")
     weir.write("job.yaml", sleepy.replace("path: out", "path: 'out${MS}'"))
     weir.start_cluster(1)
     weir("submit", "job.yaml", "--set", "MS=100000000", "--name", "hung", "--parallelism", 4)
@@ -112,7 +113,8 @@ def test_an_aggregate_takes_retractions_distinct_and_many_small_batches(weir):
         CREATE TABLE t (`user` STRING, n BIGINT)
         WITH ('connector' = 'custom', 'library' = '{FUNCTIONS}', 'function' = 'numbers', 'params.rows' = '3000');
         CREATE TABLE plain WITH ('connector' = 'filesystem', 'path' = 'plain', 'format' = 'json') AS
-        SELECT squares(n) AS every, squares(DISTINCT n % 4) AS different, squares(n) FILTER (WHERE n < 0) AS nothing FROM t;
+        SELECT squares(n) AS every, squares(DISTINCT n % 4) AS different,
+          squares(n) FILTER (WHERE n < 0) AS nothing FROM t;
         CREATE TABLE revised WITH ('connector' = 'filesystem', 'path' = 'revised', 'format' = 'json') AS
         SELECT squares(c) AS s FROM (SELECT n % 7, COUNT(*) AS c FROM t GROUP BY n % 7)""")
     weir("run", "job.sql", "--parallelism", 2)

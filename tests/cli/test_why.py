@@ -175,7 +175,8 @@ def test_a_hot_key_is_named_with_its_task(weir):
 def test_of_chained_operators_the_costly_one_is_named(weir):
     weir.start_cluster(1)
     job = GENERATED % ("", 'filter: "%s > 0"}\n  cheap: {from: op, filter: id >= 0' % COSTLY, NOWHERE)
-    submit(weir, "costly", job.replace("out: {from: op", "out: {from: cheap").replace("parallelism: 2", "parallelism: 1"))
+    costly = job.replace("out: {from: op", "out: {from: cheap").replace("parallelism: 2", "parallelism: 1")
+    submit(weir, "costly", costly)
     assert found(weir, "costly", "slow_operator")["node"] == "op"
 
 
@@ -192,7 +193,8 @@ def test_a_hot_partition_is_named(weir):
     weir.write("in/big.jsonl", rows("10:00:00") * 500_000)
     weir.write("in/small.jsonl", rows("10:00:00"))
     job = FILES % ("in", "")
-    submit(weir, "job", "parallelism: 2" + job[:job.index("window:")] + 'filter: "%s > 0"}\nsinks:\n  out: {from: w, %s}'
+    head = "parallelism: 2" + job[:job.index("window:")]
+    submit(weir, "job", head + 'filter: "%s > 0"}\nsinks:\n  out: {from: w, %s}'
            % (COSTLY.replace("2000", "200000"), NOWHERE))
     assert "big.jsonl has had 100%" in found(weir, "job", "hot_partition")["text"]
 

@@ -65,7 +65,8 @@ class Fleet:
 
     def get(self, coordinator, path):
         """Empty if it does not answer."""
-        request = urllib.request.Request(f"https://{coordinator}:8081{path}", None, {"Authorization": "Bearer " + TOKEN})
+        request = urllib.request.Request(f"https://{coordinator}:8081{path}")
+        request.add_header("Authorization", "Bearer " + TOKEN)
         try:
             return json.load(urllib.request.urlopen(request, timeout=0.5, context=self.tls))
         except OSError:

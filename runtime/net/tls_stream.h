@@ -9,13 +9,13 @@ namespace weir {
 
 /// An Asio stream that is plain until StartTls.
 template <typename Plain>
-class Stream {
+class TlsStream {
  public:
   using executor_type = typename Plain::executor_type;
 
-  explicit Stream(Plain plain) : plain_(std::move(plain)) {}
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
+  explicit TlsStream(Plain plain) : plain_(std::move(plain)) {}
+  TlsStream(const TlsStream&) = delete;
+  TlsStream& operator=(const TlsStream&) = delete;
 
   Plain& plain() { return plain_; }
 
