@@ -38,7 +38,7 @@ def test_a_job_runs_over_tls(weir):
 def test_a_worker_is_refused(weir, flags, reason):
     for folder in ["certs", "others", "forged"]:
         weir("certs", folder)
-    shutil.copy(weir.folder / "certs/ca.crt", weir.folder / "forged")
+    weir.append("forged/ca.crt", (weir.folder / "certs/ca.crt").read_text())
     weir.write("guess", "guess")
     _, url = start_coordinator(weir, "--tls-dir", "certs")
     weir.start("worker", "--coordinator", url, *flags)
