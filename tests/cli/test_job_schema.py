@@ -52,7 +52,7 @@ SOURCE, OPERATOR, SINK = ("sources", "s"), ("operators", "p"), ("sinks", "o")
 
 # Valid jobs that between them hold every map of the schema, each with the part of it to examine.
 SAMPLES = [
-    ((), job(more="checkpoint: {}, restart: {}")),
+    ((), job(more="checkpoint: {}, restart: {}, autoscale: {max: 4}")),
     *((SOURCE, job(source=source, columns=columns)) for source, columns in [
         (f"connector: file, path: 's3://b/k.csv', {AWS}", ""),
         ("connector: stdin", "a: {type: date}, e: {expr: n}"),
