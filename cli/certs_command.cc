@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "runtime/base/hash.h"
@@ -106,8 +107,7 @@ int CertsCommand(const Options& options) {
   WritePem(files.key, 0600,
            [&](BIO* out) { return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr); });
 
-  options.json ? PrintJson(boost::json::object{{"folder", options.output},
-                                               {"hosts", boost::json::array(hosts.begin(), hosts.end())}})
+  options.json ? PrintJson(boost::json::object{{"folder", options.output}, {"hosts", ToJsonArray(hosts)}})
                : Print(fmt::format("Made a certificate for {}, which lasts two years.\n"
                                    "Give each coordinator and worker --tls-dir {}, and the command line --ca-file {}\n",
                                    Join(hosts), options.output, files.authority));

@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/supervisor.h"
 #include "coordinator/http/files.h"

@@ -19,6 +19,11 @@ namespace {
 // These locks, unlike flock's, can be looked at without being taken.
 struct flock WholeFile() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
+std::string TokenOfEnvironment() {
+  const char* given = std::getenv("WEIR_TOKEN");
+  return given != nullptr ? std::string(Trim(given)) : "";
+}
+
 }  // namespace
 
 std::string ReadToken(const std::string& path) {
@@ -81,12 +86,13 @@ std::optional<ClusterFolder::Listing> ClusterFolder::Running() const {
   if (fcntl(file.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return std::nullopt;
   const boost::json::object fields = boost::json::parse(LocalStorage()->Read(path_ + "/cluster.json")).as_object();
   return Listing{TextOf(fields, "url"), static_cast<int>(NumberOf(fields, "supervisor")),
-                 fields.at("standalone").as_bool(), fields.contains("ca_file") ? TextOf(fields, "ca_file") : ""};
+                 fields.at("standalone").as_bool(), TextOf(fields, "ca_file")};
 }
 
+bool TokenIsGiven(const Options& options) { return !options.token_file.empty() || !TokenOfEnvironment().empty(); }
+
 std::string TokenFor(const Options& options, const ClusterFolder& folder) {
-  const char* given = std::getenv("WEIR_TOKEN");
-  if (options.token_file.empty() && given != nullptr && *given != '\0') return std::string(Trim(given));
+  if (options.token_file.empty() && TokenIsGiven(options)) return TokenOfEnvironment();
   return ReadToken(options.token_file.empty() ? folder.TokenPath() : options.token_file);
 }
 

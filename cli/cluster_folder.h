@@ -56,6 +56,7 @@ std::string ReadToken(const std::string& path);
 
 /// From --token-file, else WEIR_TOKEN, else the folder.
 std::string TokenFor(const Options& options, const ClusterFolder& folder);
+bool TokenIsGiven(const Options& options);
 
 /// The client for --coordinator, or for the cluster that FindRunning finds. Throws if there is none.
 ClusterClient ConnectToCluster(const Options& options, const std::string& job = "");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/monitor/user_graph.h"

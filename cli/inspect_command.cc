@@ -1,6 +1,7 @@
 #include <boost/json/serialize.hpp>
 #include <filesystem>
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/scratch_folder.h"

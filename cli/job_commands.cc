@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/submission.h"
 #include "cli/summary.h"
@@ -220,6 +221,7 @@ int UpgradeCommand(const Options& options) {
   const std::string done = fmt::format("{} now runs {}", options.subject, file.path);
   if (SendsText(options)) return Report(WithTextOf(file, options, upgrade), options, done);
   const PlannedJob job = file.Plan(file.Read(), "");
+  if (job.only_explains) return Explain(job, options.json);
   PrintWarnings(job.Warnings());
   return Report(upgrade(SubmissionOf(job.plan, options)), options, done);
 }

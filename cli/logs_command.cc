@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "coordinator/job_logs.h"
 #include "runtime/storage/storage.h"

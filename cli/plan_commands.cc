@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/submission.h"

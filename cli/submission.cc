@@ -3,6 +3,7 @@
 #include <boost/json/value.hpp>
 #include <filesystem>
 
+#include "cli/output.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
 
@@ -32,6 +33,7 @@ boost::json::object JobTextOf(const JobFile& file, const Options& options) {
   const std::string text = file.Text();
   boost::json::object variables;
   for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos; at += 2) {
+    if (at > 0 && text[at - 1] == '$') continue;
     const std::string name = text.substr(at + 2, text.find_first_of(":}$", at + 2) - at - 2);
     if (const std::optional<std::string> value = file.AllVariables()(name)) variables[name] = *value;
   }
@@ -44,7 +46,7 @@ boost::json::object JobTextOf(const JobFile& file, const Options& options) {
       {"batch", file.options.batch},
       {"fresh", options.fresh},
       {"savepoint", AbsolutePath(options.savepoint)},
-      {"drop_state", boost::json::array(options.drop_state.begin(), options.drop_state.end())},
+      {"drop_state", ToJsonArray(options.drop_state)},
       {"allow_duplicates", options.allow_duplicates}};
   if (file.parallelism > 0) fields["parallelism"] = file.parallelism;
   return fields;

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "runtime/base/text.h"
 

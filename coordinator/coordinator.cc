@@ -136,6 +136,10 @@ void Coordinator::Hear(std::uint64_t member, const std::string& header) {
   Member& sender = members_.at(member);
   sender.silent_beats = 0;
   if (message.has_join()) {
+    for (const proto::WorkerInfo& other : Workers()) {
+      if (other.id() == message.join().id() && other.address() != message.join().address())
+        LogWarning("the worker at {} has the --id {} too", other.address(), other.id());
+    }
     sender.info = message.join();
     links_[sender.info->incarnation()] = sender.link;
     LogInfo("the worker {} joined from {}", sender.info->id(), sender.info->address());
@@ -186,8 +190,12 @@ void Coordinator::Beat() {
   for (auto next = members_.begin(); next != members_.end();) {
     auto& [id, member] = *next++;
     ReleaseIfUnused(member);
-    ++member.silent_beats > kBeatsUntilWorkerIsLost ? Lose(std::uint64_t{id}, "it has been silent for 3 s")
-                                                    : member.link->Send(Heartbeat(), {});
+    if (++member.silent_beats > kBeatsUntilWorkerIsLost) {
+      const Duration silence = kHeartbeatInterval * kBeatsUntilWorkerIsLost;
+      Lose(std::uint64_t{id}, fmt::format("it has been silent for {} s", silence.count() / kSecond));
+    } else {
+      member.link->Send(Heartbeat(), {});
+    }
   }
 }
 

@@ -8,6 +8,18 @@ namespace weir {
 namespace {
 
 constexpr std::string_view kCheckpointsPrefix = "checkpoints-";
+constexpr int kReadTries = 3;
+
+// A job that cannot be read counts as failed, so a shared folder's passing error must not decide that.
+StoredJob ReadPatiently(const JobFolder& folder) {
+  for (int tries = 1;; ++tries) {
+    try {
+      return folder.Read();
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kTransient || tries == kReadTries) throw;
+    }
+  }
+}
 
 }  // namespace
 
@@ -26,9 +38,10 @@ std::shared_ptr<const proto::Checkpoint> StoredJob::StartingPoint() const {
 std::vector<StoredJob> JobFolder::ReadAll(const std::shared_ptr<Storage>& storage, const std::string& jobs_dir) {
   std::vector<StoredJob> jobs;
   for (const std::string& name : storage->List(jobs_dir)) {
+    if (name.starts_with('.')) continue;
     StoredJob job;
     try {
-      job = JobFolder(storage, jobs_dir, name).Read();
+      job = ReadPatiently(JobFolder(storage, jobs_dir, name));
     } catch (const Error& error) {
       if (error.fault() == Fault::kOutage) throw;
       job.record.mutable_plan()->set_name(name);

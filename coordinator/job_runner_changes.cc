@@ -7,19 +7,19 @@ namespace {
 
 constexpr Duration kWaitForJobToRun(kMinute);
 
-Error Refusal(const std::string& message) { return {Fault::kPermanent, message}; }
+Error NotDone(const std::string& message) { return {Fault::kPermanent, message}; }
 
 }  // namespace
 
 void JobRunner::Change(JobChange change, const Answer& answer) {
   if (HasEnded(state()) && (change.stop || change.replans())) {
     return answer(
-        Refusal(fmt::format("the job {} has ended already: it is {}; {}", plan().name(), proto::JobState_Name(state()),
+        NotDone(fmt::format("the job {} has ended already: it is {}; {}", plan().name(), proto::JobState_Name(state()),
                             change.stop ? R"("weir savepoint" still copies its last checkpoint)"
                                         : R"("weir submit" resumes it, changed or not)")));
   }
   if (change_ || (!HasEnded(state()) && (stopping_ || ending_ || OnTrial())))
-    return answer(Refusal(fmt::format(
+    return answer(NotDone(fmt::format(
         "the job {} is being stopped, saved, upgraded or rescaled; try again when that is done", plan().name())));
   change_ = std::make_shared<PendingChange>(PendingChange{change, answer});
   TakeStep([change = std::move(change)](JobStore& store) { store.Check(change); },
@@ -43,9 +43,9 @@ void JobRunner::GiveUpChangeIfStuck(const std::weak_ptr<PendingChange>& change) 
     if (change.expired() || ending_) return;
     const bool applied = change_->phase == PendingChange::Phase::kApplied;
     if (execution_ || Concluding() || (applied && !change_->what.replans())) return GiveUpChangeIfStuck(change);
-    AnswerChange(Refusal(fmt::format(
-        "the job {} is not running after a minute{}; see \"weir logs {}\"", plan().name(),
-        applied ? ", though the change is stored and holds once it is" : ", and nothing was done", plan().name())));
+    AnswerChange(NotDone(fmt::format("the job {} is not running after a minute{}; see \"weir logs {}\"", plan().name(),
+                                     applied ? ", though the change holds once it is" : ", and nothing was done",
+                                     plan().name())));
   });
 }
 
@@ -56,10 +56,13 @@ void JobRunner::Replan() {
   const JobChange& change = change_->what;
   change.plan ? log_.Info("upgrading") : log_.Info("rescaling to {}", change.parallelism);
   TakeStep([change](JobStore& store) { store.Replan(change); },
-           [this, upgrades = change.plan.has_value()](const std::optional<Error>& error) {
+           [this, upgrades = change.plan.has_value(),
+            unanswered = std::weak_ptr(change_)](const std::optional<Error>& error) {
              if (ending_) return;
-             if (error)
-               AnswerChange(Error(error->fault(), fmt::format("{}; the job goes on as it was", error->what())));
+             if (error) {
+               const Error failure(error->fault(), fmt::format("{}; the job goes on as it was", error->what()));
+               unanswered.expired() ? log_.Warning("{}", failure.what()) : AnswerChange(failure);
+             }
              // The store has the real one, which the attempt brings back. Until then, a failure must undo it too.
              if (!error && upgrades) status_.job.record.mutable_before_upgrade();
              failures_in_a_row_ = deaths_in_a_row_ = 0;
@@ -75,7 +78,7 @@ void JobRunner::WriteSavepoint(const Action& before_answering) {
              if (!error) log_.Info("wrote the savepoint {}", change.savepoint);
              before_answering();
              if (!error) return AnswerChange(std::nullopt);
-             AnswerChange(Refusal(fmt::format(
+             AnswerChange(NotDone(fmt::format(
                  "the savepoint was not written: {}{}", error->what(),
                  change.stop ? R"(; the job has stopped, and "weir savepoint" copies its last checkpoint)" : "")));
            });
@@ -84,7 +87,7 @@ void JobRunner::WriteSavepoint(const Action& before_answering) {
 void JobRunner::EndTrialIfOver() {
   if (!change_ || change_->phase != PendingChange::Phase::kApplied || !change_->what.plan || OnTrial()) return;
   const std::string& failure = status_.job.record.upgrade_failure();
-  if (!failure.empty()) return AnswerChange(Refusal("the new job did not start, so the old one goes on: " + failure));
+  if (!failure.empty()) return AnswerChange(NotDone("the new job did not start, so the old one goes on: " + failure));
   log_.Info("upgraded");
   AnswerChange(std::nullopt);
 }
@@ -96,7 +99,7 @@ void JobRunner::EndChange(proto::JobState state, const Action& show_end) {
   show_end();
   if (!change_) return;
   if (done && change_->what.stop) return AnswerChange(std::nullopt);
-  AnswerChange(Refusal(fmt::format("the job {} ended first: it is {}{}{}", plan().name(), proto::JobState_Name(state),
+  AnswerChange(NotDone(fmt::format("the job {} ended first: it is {}{}{}", plan().name(), proto::JobState_Name(state),
                                    status_.job.record.error().empty() ? "" : ", as ", status_.job.record.error())));
 }
 

@@ -146,11 +146,11 @@ void JobStore::WriteSavepoint(const std::string& path) const {
 
 std::shared_ptr<const proto::Checkpoint> JobStore::End(proto::JobState state, const std::string& error) {
   // What fails here is done again when the job resumes.
-  const auto try_to = [&](const std::function<void()>& step) {
+  const auto try_to = [&](const std::function<void()>& step, std::string_view or_else = "") {
     try {
       step();
     } catch (const std::exception& failure) {
-      JobLog{folder_.name()}.Warning("while ending: {}", failure.what());
+      JobLog{folder_.name()}.Warning("while ending: {}{}", failure.what(), or_else);
     }
   };
   try_to([&] { RecoverIfClosed(); });
@@ -158,7 +158,7 @@ std::shared_ptr<const proto::Checkpoint> JobStore::End(proto::JobState state, co
   try_to([&] { Settle(); });
   job_.record.set_state(state);
   job_.record.set_error(error);
-  try_to([&] { Save(); });
+  try_to([&] { Save(); }, "; the end may not be stored, and then the next coordinator resumes the job");
   lock_.reset();
   sources_ = {};
   code_.Close();

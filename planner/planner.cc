@@ -89,8 +89,11 @@ void LayOutJob(const Setting& job, const std::string& name, const JobOptions& op
   plan.set_batch(options.batch);
   if (const Setting* scaling = job.Find("autoscale")) ReadScalingPolicy(*scaling, *plan.mutable_scaling());
   if (const Setting* parallelism = job.Find("parallelism")) {
-    plan.set_parallelism(plan.has_scaling() ? parallelism->AsInteger(plan.scaling().least(), plan.scaling().most())
-                                            : parallelism->AsInteger(1, kMaxParallelism));
+    plan.set_parallelism(parallelism->AsInteger(1, kMaxParallelism));
+    const proto::ScalingPolicy& bounds = plan.scaling();
+    if (plan.has_scaling() && (plan.parallelism() < bounds.least() || plan.parallelism() > bounds.most()))
+      parallelism->Fail(
+          fmt::format("it must be within the bounds of autoscale, {} to {}", bounds.least(), bounds.most()));
   }
   if (const Setting* rows = job.Find("batch_rows")) plan.set_batch_rows(rows->AsInteger(1, kBatchRows));
   ReadCheckpointPolicy(job.Find("checkpoint"), options, *plan.mutable_checkpoint());

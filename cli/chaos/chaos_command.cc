@@ -1,5 +1,6 @@
 #include "cli/chaos/saboteur.h"
 #include "cli/chaos/verdict.h"
+#include "cli/commands.h"
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/scratch_folder.h"

@@ -1,8 +1,11 @@
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/daemon/coordinator_process.h"
 #include "cli/daemon/endpoint.h"
 #include "cli/submission.h"
@@ -12,10 +15,6 @@
 
 namespace weir {
 namespace {
-
-bool TokenIsGiven(const Options& options) {
-  return !options.token_file.empty() || std::getenv("WEIR_TOKEN") != nullptr;
-}
 
 LeaseSettings LeaseSettingsOf(const Options& options, const std::string& own_url) {
   const DaemonOptions& own = options.daemon;
@@ -27,9 +26,15 @@ LeaseSettings LeaseSettingsOf(const Options& options, const std::string& own_url
   const Micros length = ParseDuration(own.lease);
   if (length < 2 * kSecond || length > kHour || length % kSecond != 0)
     throw Error(Fault::kInvalid, "--lease takes whole seconds, from 2s to 1h");
-  const Words urls = SplitAtCommas(own.election_url);
-  std::ranges::for_each(urls, CheckUrl);
-  return {own.election_name, urls, own.election_dir, own_url, Duration(length)};
+  return {own.election_name, SplitAtCommas(own.election_url), own.election_dir, own_url, Duration(length)};
+}
+
+bool Names(const std::string& certificate_file, const std::string& host) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> file(BIO_new_file(certificate_file.c_str(), "r"), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      PEM_read_bio_X509(file.get(), nullptr, nullptr, nullptr), X509_free);
+  return certificate && (X509_check_host(certificate.get(), host.data(), host.size(), 0, nullptr) == 1 ||
+                         X509_check_ip_asc(certificate.get(), host.c_str(), 0) == 1);
 }
 
 // A job that could read the token or write a record would not be confined at all.
@@ -38,8 +43,8 @@ Confinement ConfinementOf(const Options& options, const ClusterFolder& folder, c
   Confinement confinement = own.confinement;
   for (std::string& path : confinement.paths) path = AbsolutePath(path);
   if (!confinement.confines()) return confinement;
-  for (const std::string& path : {folder.path(), folder.TokenPath(), jobs_dir, options.token_file, own.config,
-                                  own.election_dir, own.tls_dir.empty() ? "" : TlsFiles(own.tls_dir).key}) {
+  for (const std::string& path : {folder.path(), folder.TokenPath(), jobs_dir, options.token_file, own.read_token_file,
+                                  own.config, own.election_dir, own.tls_dir.empty() ? "" : TlsFiles(own.tls_dir).key}) {
     if (path.empty()) continue;
     const Confinement own_files{.paths = {AbsolutePath(path)}};
     if (confinement.AllowsSecret("file:" + AbsolutePath(path)) ||
@@ -56,6 +61,8 @@ Confinement ConfinementOf(const Options& options, const ClusterFolder& folder, c
 
 int CoordinatorCommand(const Options& options) {
   DaemonOptions own = options.daemon;
+  if (own.election.empty() && !(own.election_url + own.election_dir).empty())
+    throw Error(Fault::kInvalid, "--election-url and --election-dir need --election etcd or --election kubernetes");
   const ClusterFolder folder(options.state_dir);
   const bool supervised = own.listener_fd >= 0;
   const std::shared_ptr<void> lock = supervised ? nullptr : folder.TryLock();
@@ -67,6 +74,9 @@ int CoordinatorCommand(const Options& options) {
   const std::string token = TokenFor(options, folder);
   if (options.port >= 0) own.listen.clear();
   Endpoint endpoint(own, fmt::format("127.0.0.1:{}", options.port < 0 ? kDefaultPort : options.port));
+  if (endpoint.tls && !own.election.empty() && !Names(TlsFiles(own.tls_dir).certificate, endpoint.advertised.host))
+    LogWarning("its certificate lacks the name {}, so a standby cannot pass requests to it; see --advertise",
+               endpoint.advertised.host);
   const std::string ca_file = endpoint.tls ? AbsolutePath(TlsFiles(own.tls_dir).authority) : "";
   const std::string jobs_dir = own.jobs_dir.empty() ? folder.JobsDir() : AbsolutePath(own.jobs_dir);
   Confine(ConfinementOf(options, folder, jobs_dir));
@@ -88,12 +98,12 @@ int CoordinatorCommand(const Options& options) {
   if (own.election.empty()) {
     process.LeadAlone();
   } else {
-    const LeaseSettings settings = LeaseSettingsOf(options, endpoint.Url());
-    process.Campaign(own.election == "etcd" ? EtcdLease(settings) : KubernetesLease(settings), settings);
+    process.Campaign(own.election, LeaseSettingsOf(options, endpoint.Url()));
   }
   if (!supervised) folder.Publish({.url = endpoint.Url(), .ca_file = ca_file});
   LogInfo("listening at {}", endpoint.Url());
   Serve(loop, [&] {
+    LogInfo("ending, as it was asked to");
     process.Resign();
     loop.Stop();
   });

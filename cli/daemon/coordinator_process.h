@@ -15,7 +15,7 @@ class CoordinatorProcess final : public ApiHandler {
 
   /// Call one of these. A leader that is deposed runs its command anew, so nothing of its term is left in memory.
   void LeadAlone();
-  void Campaign(std::unique_ptr<Lease> lease, const LeaseSettings& settings);
+  void Campaign(const std::string& service, const LeaseSettings& settings);
 
   void Resign();
 
@@ -31,7 +31,9 @@ class CoordinatorProcess final : public ApiHandler {
  private:
   void Learn(const Leader& leader);
   void Lead(std::vector<StoredJob> jobs);
+  void CompareJobsDir();
   void WatchPermit();
+  [[noreturn]] void Fail(const Error& error);
   [[noreturn]] void StandByAnew(const std::string& reason);
 
   Scope scope_;
@@ -40,6 +42,8 @@ class CoordinatorProcess final : public ApiHandler {
   Access access_;
   ApiOptions api_options_;
   Standby standby_;
+  std::string election_name_;  // With its service.
+  std::shared_ptr<void> lone_claim_;
   std::optional<Coordinator> coordinator_;
   std::optional<Api> api_;
   std::optional<Election> election_;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/cluster_folder.h"
+#include "cli/commands.h"
 #include "cli/daemon/endpoint.h"
 #include "coordinator/http/server.h"
 #include "operators/registry.h"

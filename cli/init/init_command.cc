@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/commands.h"
 #include "cli/init/type_guess.h"
 #include "cli/options.h"
 #include "cli/output.h"

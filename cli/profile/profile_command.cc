@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/commands.h"
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/profile/source_profile.h"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 
+#include "cli/commands.h"
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/scratch_folder.h"

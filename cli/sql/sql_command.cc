@@ -5,6 +5,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/sql/session.h"
 #include "runtime/base/text.h"

@@ -68,6 +68,8 @@ ApiHandler::Admission Api::Admit(const ApiRequest& request) const {
 }
 
 void Api::Handle(const ApiRequest& request, const Respond& respond) {
+  // It may have been admitted while this coordinator stood by.
+  if (const Admission admission = Admit(request); admission.refusal) return respond(*admission.refusal);
   try {
     const Route* route = Find(request);
     route != nullptr ? route->serve({request, *Match(route->path, request.path), respond}) : respond(NoRoute(request));

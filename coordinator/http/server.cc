@@ -141,7 +141,9 @@ void HttpServer::Serve(Descriptor connection) {
   const auto exchange =
       std::make_shared<Exchange>(tcp::socket(loop_.control_context(), protocol, connection.Release()), handler_);
   const Action begin = [exchange, has_room = MakeRoom(), lacks_tls = tls_ && !secure] {
-    if (lacks_tls) return exchange->Respond(Refusal(400, "this port speaks TLS; write its URL with https://"));
+    if (lacks_tls)
+      return exchange->Respond(
+          Refusal(400, "this port speaks TLS; write its URL with https://, and give its authority with --ca-file"));
     has_room ? exchange->ReadHeader()
              : exchange->Respond(Refusal(503, fmt::format("{} requests are under way; try again", kMaxConnections)));
   };

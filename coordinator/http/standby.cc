@@ -41,7 +41,8 @@ void Standby::Handle(const ApiRequest& request, const Respond& respond) {
     text.AddRole(version_, false);
     return respond({.body = text.Finish(), .content_type = PrometheusText::kContentType});
   }
-  if (leader_.empty() || request.forwarded) return respond(TryAgain("no coordinator leads just now"));
+  if (leader_.empty() || request.forwarded)
+    return respond(TryAgain("no coordinator leads just now; if that lasts, their logs say why"));
   if (request.path == "/readyz") return respond(AllIsWell());
   // Anything else could make another host of the leader's URL.
   if (!request.path.starts_with('/')) return respond(Refusal(400, "a request's target must start with /"));

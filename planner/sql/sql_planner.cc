@@ -146,6 +146,9 @@ class ScriptPlanner {
       given.Copy("job.autoscaler.vertex.max-parallelism", scaling, "max");
       given.Copy("job.autoscaler.utilization.target", scaling, "target_busy");
       given.CopyDuration("job.autoscaler.metrics.window", scaling, "window");
+    } else if (const Word* most = given.Find("job.autoscaler.vertex.max-parallelism");
+               most != nullptr && enabled == nullptr) {
+      writer_.Warn(most->offset, "this is ignored without 'job.autoscaler.enabled' = 'true'");
     }
     options_.batch =
         given.Choice("execution.runtime-mode", {"streaming", "batch"}, "streaming") == "batch" || options_.batch;
@@ -202,12 +205,15 @@ class ScriptPlanner {
     }
   }
 
+  void NoteWhetherExplained(const Statement& statement, const Word& place) {
+    if (!outputs_.empty() && job_.only_explains != statement.explain)
+      throw TextError(place.offset, "a file cannot both run statements and EXPLAIN them; use \"weir explain\" on it");
+    job_.only_explains = statement.explain;
+  }
+
   void AddOutput(const Statement& statement) {
     const NamedQuery& subject = statement.subject;
-    if (!outputs_.empty() && job_.only_explains != statement.explain)
-      throw TextError(subject.name.offset,
-                      "a file cannot both run statements and EXPLAIN them; use \"weir explain\" on it");
-    job_.only_explains = statement.explain;
+    NoteWhetherExplained(statement, subject.name);
     if (statement.kind != Kind::kInsert) {
       const Word name{++results_ == 1 ? "result" : fmt::format("result{}", results_), subject.name.offset};
       writer_.SetOwner(name.text);
@@ -234,6 +240,7 @@ class ScriptPlanner {
 
   void CreateFromQuery(const Statement& statement) {
     TableDefinition table = statement.table;
+    NoteWhetherExplained(statement, table.name);
     if (!table.columns.empty())
       throw TextError(table.name.offset, "CREATE TABLE AS takes its columns from the query, and cannot declare more");
     writer_.SetOwner(table.name.text);

@@ -20,12 +20,14 @@ Confinement& Current() {
 // With a slash at its end. Empty if it cannot be told where the path leads.
 std::string RealPath(const std::string& path) {
   std::string real = path + "/";
+  // Where the dots lead depends on links and folders that may come later, and on the S3 server.
+  if (real.find("/../") != std::string::npos) return "";
   if (path.starts_with('/')) {
     std::error_code unknown;
     real = std::filesystem::weakly_canonical(path, unknown).string() + "/";
     if (unknown) return "";
-  } else if (!path.starts_with("s3://") || real.find("/../") != std::string::npos) {
-    return "";  // Some S3 servers resolve the dots.
+  } else if (!path.starts_with("s3://")) {
+    return "";
   }
   while (real.ends_with("//")) real.pop_back();
   return real;

@@ -74,7 +74,8 @@ std::string ShowSecretText(std::string_view text) {
 std::string AnchorSecretText(std::string_view text, const std::string& folder) {
   return EditReferences(text, [&](std::string reference) {
     if (reference.starts_with(kFile))
-      reference = std::string(kFile) + (std::filesystem::path(folder) / reference.substr(kFile.size())).string();
+      reference = std::string(kFile) +
+                  (std::filesystem::path(folder) / reference.substr(kFile.size())).lexically_normal().string();
     CheckSecretIsAllowed(reference);
     return kSecretMark + reference + kSecretMark;
   });

@@ -14,7 +14,7 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t kMostChoicesListed = 24;
+constexpr std::size_t kMostChoicesListed = 32;
 constexpr std::size_t kLongestWordCompared = 200;
 
 char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
@@ -50,10 +50,7 @@ std::string AsciiLower(std::string_view text) {
 bool EqualsIgnoringCase(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, Lower, Lower); }
 
 bool EqualsFoldingCase(std::string_view a, std::string_view b) {
-  const auto is_ascii = [](std::string_view text) {
-    return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
-  };
-  if (is_ascii(a) || is_ascii(b)) return EqualsIgnoringCase(a, b);
+  if (IsAscii(a) || IsAscii(b)) return EqualsIgnoringCase(a, b);
   const auto fold = [](std::string_view text) {
     utf8proc_uint8_t* folded = nullptr;
     const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,

@@ -43,12 +43,12 @@ void Task::Prepare() {
   ConnectReaders();
   if (state_) input_.KeepSendersInStep(head().NeedsInputsInStep());
   const Action restore_operators = [this] {
-    for (const Link& link : chain_) {
+    for (const ChainedNode& chained : chain_) {
       std::vector<proto::NodeState> states;
       for (const proto::NodeState& state : spec_.assignment.restored()) {
-        if (state.node() == link.context->node().name()) states.push_back(state);
+        if (state.node() == chained.context->node().name()) states.push_back(state);
       }
-      link.op->Restore(states);
+      chained.op->Restore(states);
     }
     proto::SourceUpdate first;
     *first.mutable_splits() = spec_.assignment.splits();
@@ -74,15 +74,15 @@ void Task::BuildChain() {
 
 void Task::ConnectReaders() {
   const PlanView& plan = *spec_.plan;
-  std::map<std::uint32_t, Link*> links;
-  for (std::size_t i = 0; i < chain_.size(); ++i) links[plan.NodesOf(stage())[i]] = &chain_[i];
+  std::map<std::uint32_t, ChainedNode*> by_node;
+  for (std::size_t i = 0; i < chain_.size(); ++i) by_node[plan.NodesOf(stage())[i]] = &chain_[i];
   for (std::uint32_t node = 0; node < static_cast<std::uint32_t>(plan.plan().nodes_size()); ++node) {
     for (std::uint32_t index = 0; index < static_cast<std::uint32_t>(plan.node(node).inputs_size()); ++index) {
       const proto::Input& input = plan.input(node, index);
-      if (!links.contains(input.node())) continue;
-      OperatorContext& writer = *links[input.node()]->context;
-      if (links.contains(node)) {
-        writer.Connect(input.output(), *links[node]->context);
+      if (!by_node.contains(input.node())) continue;
+      OperatorContext& writer = *by_node[input.node()]->context;
+      if (by_node.contains(node)) {
+        writer.Connect(input.output(), *by_node[node]->context);
       } else {
         const auto gate =
             outputs_.try_emplace({node, index}, plan, plan.ChannelsFrom(tools_.index, node, index), *channels_).first;

@@ -60,7 +60,7 @@ class Task {
   void Update(const proto::SourceUpdate& update);
 
  private:
-  struct Link {
+  struct ChainedNode {
     std::unique_ptr<OperatorContext> context;
     std::unique_ptr<Operator> op;
   };
@@ -109,7 +109,7 @@ class Task {
   InputGate input_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, OutputGate> outputs_;  // By the node and the input that they feed.
   std::unique_ptr<StateStore> state_;
-  std::vector<Link> chain_;
+  std::vector<ChainedNode> chain_;
 
   bool running_ = false;
   bool turn_posted_ = false;

@@ -12,13 +12,13 @@ constexpr std::uint64_t kReportsPerActivity = 5;
 
 proto::Ledger Task::Counts() const {
   proto::Ledger ledger;
-  for (const Link& link : chain_) link.context->AddCountsTo(ledger);
+  for (const ChainedNode& chained : chain_) chained.context->AddCountsTo(ledger);
   return ledger;
 }
 
 void Task::ReportMetrics() {
   scope_.After(kMetricsInterval, [this] {
-    for (const Link& link : chain_) link.context->TrimSamples();
+    for (const ChainedNode& chained : chain_) chained.context->TrimSamples();
     if (const std::optional<std::size_t> writer = writes_.Writer()) chain_[*writer].context->NoteWriting();
     proto::ToCoordinator message;
     *message.mutable_metrics()->mutable_ledger() = Counts();
@@ -31,7 +31,7 @@ void Task::ReportMetrics() {
 }
 
 void Task::Measure(proto::TaskActivity& activity) {
-  for (const Link& link : chain_) link.context->Report(*activity.add_nodes());
+  for (const ChainedNode& chained : chain_) chained.context->Report(*activity.add_nodes());
   meter_.Report(activity);
   activity.set_input_watermark(IsSource() ? chain_.front().context->progress().watermark : input_watermark_);
   activity.set_state_memory_bytes(state_ ? state_->cached_bytes() : 0);

@@ -102,3 +102,36 @@ def test_garbage_huge_lengths_and_silence_harm_no_process(weir, tls):
     assert SANITIZED or all(peak_megabytes(process.pid) < peak + 50 for process, peak in zip(processes, before))
     for link in silent:
         link.close()
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (["--election-url", "http://127.0.0.1:1"], "need --election"),
+    (["--election-url", "127.0.0.1:1"], "--election-url: expected a URL"),
+    (["--lease", "5"], '--lease: "5" has no unit'),
+])
+def test_a_wrong_flag_is_named(weir, flags, complaint):
+    assert complaint in weir("coordinator", "--port", 0, *flags, expect=2).stderr
+
+
+def test_a_jobs_dir_must_be_usable_and_no_other_coordinators(weir):
+    start_coordinator(weir, "--jobs-dir", "jobs")
+    second = ["coordinator", "--port", 0, "--state-dir", "second", "--jobs-dir"]
+    assert "another coordinator uses" in weir(*second, "jobs", expect=2).stderr
+    assert "Not a directory" in weir(*second, ".weir/token", expect=1).stderr
+
+
+def test_a_blank_token_in_the_environment_counts_as_none(weir, monkeypatch):
+    monkeypatch.setenv("WEIR_TOKEN", " ")
+    _, url = start_coordinator(weir)
+    assert Api(weir, url).get("/api/jobs") == {"jobs": []}
+
+
+def test_an_upgrade_that_only_explains_changes_nothing(weir):
+    weir.start_cluster(1)
+    weir.write("job.yaml", ENDLESS)
+    weir("submit", "job.yaml")
+    weir.await_count("src", "read", 1)
+    weir("upgrade", "job", weir.write("explain.sql", "EXPLAIN SELECT 1"), "--drop-state", "src", "--drop-state", "out")
+    stop_and_check(weir)
+    weir.write("both.sql", "EXPLAIN SELECT 1; CREATE TABLE t WITH ('connector' = 'blackhole') AS SELECT 1 AS n")
+    assert "cannot both run" in weir("check", "both.sql", expect=2).stderr

@@ -25,7 +25,7 @@ def test_a_job_runs_over_tls(weir):
     weir("submit", "job.yaml", "--set", "IN=in.jsonl", "--coordinator", url, "--ca-file", "certs/ca.crt")
     weir("wait", "job")
     assert weir.rows("data/out") == [{"id": 1}]
-    assert "certificate" in weir("jobs", "--coordinator", url, expect=1).stderr
+    assert "--ca-file" in weir("jobs", "--coordinator", url, expect=1).stderr
     assert "https://" in weir("jobs", "--coordinator", url.replace("https", "http"), expect=2).stderr
 
 
@@ -106,6 +106,8 @@ def test_a_confined_job_keeps_to_its_paths(weir, confined):
     assert "outside the paths" in weir("savepoint", "job", "saved", expect=2).stderr
     assert "outside the paths" in weir("submit", "job.yaml", "--set", "IN=data/in.jsonl", "--from-savepoint",
                                        ".weir/jobs/job", expect=2).stderr
+    detour = {"path": f"{weir.folder}/data/later/../door/saved"}
+    assert "outside the paths" in confined.post("/api/jobs/job/savepoint", detour, expect=400)["error"]
     weir("savepoint", "job", "data/saved")
     assert "plans its jobs itself" in confined.post("/api/jobs", b"\x0a\x00", expect=400)["error"]
 
@@ -117,6 +119,8 @@ def test_a_confined_job_keeps_to_its_paths(weir, confined):
     ('connector: http, url: "http://127.0.0.1:1", headers: {a: "${file:.weir/token}"}', "not among the secrets"),
     ('connector: http, url: "https://127.0.0.1:1", tls: {ca: .weir/token}', "outside the paths"),
     ('connector: kafka, brokers: "127.0.0.1:1", topic: t, properties: {ssl.key.location: /a}', "outside the paths"),
+    ('connector: kafka, brokers: "127.0.0.1:1", topic: t, properties: {ssl.key.location: "${env:APP_KEY}"}',
+     "cannot hold a secret"),
     ("connector: custom, library: data/lib.so, function: f", "runs no code"),
 ])
 def test_a_confined_job_keeps_to_its_secrets_and_has_no_code(weir, confined, sink, complaint):
@@ -127,6 +131,7 @@ def test_a_confined_job_keeps_to_its_secrets_and_has_no_code(weir, confined, sin
 
 
 @pytest.mark.parametrize("flags", [["--allow-path", "."], ["--allow-secret", "*"], ["--allow-path", ".weir/jobs"],
-                                   ["--allow-path", "s3://lake/a/b", "--jobs-dir", "s3://lake/a"]])
+                                   ["--allow-path", "s3://lake/a/b", "--jobs-dir", "s3://lake/a"],
+                                   ["--allow-path", "data", "--read-token-file", "data/reader"]])
 def test_confinement_that_holds_the_clusters_own_files_is_refused(weir, flags):
     assert "must leave" in weir("coordinator", "--port", 0, *flags, expect=2).stderr

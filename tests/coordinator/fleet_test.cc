@@ -49,6 +49,24 @@ TEST_F(FleetTest, ASealedRecordHoldsItsOwnAttemptToTheCheckpointThatItNames) {
   EXPECT_EQ(job.Read().checkpoint_id(), stored.checkpoint_id());
 }
 
+TEST_F(FleetTest, ARescalingMayFailAfterItsCallerHasBeenAnswered) {
+  ASSERT_EQ(cluster().Submit(kJob), "");
+  cluster().AwaitCheckpoints(1);
+  for (const int worker : {0, 1}) cluster().Kill(worker);
+  cluster().world().RunFor(5s);
+  cluster().world().SetDiskDelay(70s);
+  EXPECT_THAT(cluster().Change({.parallelism = 3}), testing::HasSubstr("is not running after a minute"));
+  cluster().world().SetDiskDelay({});
+  bool failed = false;
+  cluster().SetHook([&](bool, std::string_view, const std::string&) {
+    if (!std::exchange(failed, true)) throw Error(Fault::kTransient, "the disk failed");
+    return true;
+  });
+  ASSERT_TRUE(cluster().world().RunUntil([&] { return failed; }, 1min));
+  cluster().Start(0);
+  EXPECT_TRUE(FinishesExactly());
+}
+
 TEST(RecordFileTest, ADeposedLeadersDelayedWriteReplacesNothing) {
   const Scratch files;
   const std::shared_ptr<Storage> disk = LocalStorage();

@@ -93,7 +93,10 @@ TEST(ExpressionTest, OverflowIsAnErrorAndNeverWraps) {
                     {"round(big, -1)", "overflows"},
                     {"ts + interval '1000' day * 5000", "overflows"},
                     {"sqrt(-x)", "undefined"},
-                    {"repeat(s, 100000000)", "limit of 16 MiB"}});
+                    {"repeat(s, 100000000)", "limit of 16 MiB"},
+                    {"lpad('', 6000000, '€')", "limit of 16 MiB"},
+                    {"overlay(repeat('a', 9000000) placing repeat('b', 9000000) from 1 for 0)", "limit of 16 MiB"},
+                    {"regexp_replace('x' || repeat('a', 9000000), '^x', repeat('b', 9000000))", "limit of 16 MiB"}});
 }
 
 TEST(ExpressionTest, NullFollowsThreeValuedLogic) {
@@ -263,6 +266,7 @@ TEST(ExpressionTest, ArraysCountFromOne) {
                 {"array[i][2]", "null"},
                 {"cardinality(split(s, ','))", "2"},
                 {"array_contains(array[1, i], 7)", "true"},
+                {"map('a', 1, 'b', 2, 'a', 3)", R"({"b":2,"a":3})"},
                 {"array[1] < array[1, 0]", "true"}});
 }
 

@@ -1,4 +1,3 @@
-#include <chrono>
 #include <cmath>
 
 #include "operators/connectors/datagen/generator.h"
@@ -18,12 +17,10 @@ constexpr double kDefaultMax = 1000;
 
 class DatagenLister final : public SplitLister {
  public:
-  explicit DatagenLister(const proto::Node& node)
-      : settings_(Unpack<proto::Datagen>(Unpack<proto::Source>(node.settings()).connector())) {}
+  explicit DatagenLister(const proto::Node& node) : settings_(ConnectorOf<proto::Datagen>(node)) {}
 
   std::vector<proto::Split> List() override {
-    const Micros now =
-        std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
+    const Micros now = SystemTime();
     std::vector<proto::Split> splits(settings_.splits());
     for (std::uint32_t i = 0; i < splits.size(); ++i) {
       proto::DatagenSplit description;

@@ -34,7 +34,7 @@ class KafkaClient {
  public:
   using Properties = std::map<std::string, std::string>;
 
-  /// The cluster's own properties go before `defaults`.
+  /// The cluster's properties override `defaults`, and `fixed` overrides both.
   KafkaClient(const proto::KafkaCluster& cluster, rd_kafka_type_t type, const Properties& defaults,
               const Properties& fixed = {});
 

@@ -18,7 +18,7 @@ constexpr std::uint32_t kMostQueuedKilobytes = 4 << 10;
 constexpr int kWaitForBacklogMillis = 50;
 constexpr std::size_t kMessagesAtOnce = 64;
 
-using Message = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
+using KafkaMessage = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 
 // The partitions of one task share a connection, which the last of them closes.
 class Consumers {
@@ -180,7 +180,7 @@ class KafkaReader final : public SplitReader {
   void Take(Messages& messages, int wait_millis) {
     while (!messages.IsFull() && !HasStopped()) {
       if (taken_ == fetched_.size() && !Fetch(std::exchange(wait_millis, 0))) return;
-      const Message message = std::move(fetched_[taken_++]);
+      const KafkaMessage message = std::move(fetched_[taken_++]);
       if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
         Note(*message);
         continue;
@@ -222,7 +222,7 @@ class KafkaReader final : public SplitReader {
   std::shared_ptr<KafkaClient> client_;
   KafkaTopic topic_;
   KafkaQueue queue_;
-  std::vector<Message> fetched_;
+  std::vector<KafkaMessage> fetched_;
   std::size_t taken_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include "operators/connectors/kafka/kafka_parts.h"
 #include "operators/remote/service_settings.h"
 #include "runtime/base/confinement.h"
+#include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -62,8 +63,11 @@ void ReadProperties(const Setting& given, const JobOptions& job, KafkaCluster& c
     if (own.contains(entry.key)) entry.FailAtKey(own.at(entry.key));
     const std::string value = job.SecretText(given, entry.key);
     entry.Check([&] { CheckKafkaProperty(entry.key, value); });
-    if (entry.key.ends_with(".location") || entry.key.ends_with(".keytab"))
+    if (entry.key.ends_with(".location") || entry.key.ends_with(".keytab")) {
+      if (CurrentConfinement().confines() && HasSecret(value))
+        entry.Fail("this cluster must check the path, so it cannot hold a secret");
       entry.Check([&] { CheckPathIsAllowed(value); });
+    }
     Add(cluster, entry.key, value);
   }
 }

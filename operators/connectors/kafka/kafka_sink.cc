@@ -125,7 +125,7 @@ class KafkaDestination final : public TransactionalDestination {
     return headers;
   }
 
-  // 0 for now.
+  // 0 has librdkafka use the current time.
   std::int64_t MillisOf(const Batch& batch, std::size_t row) const {
     const Column* times =
         settings_.has_timestamp_column() ? batch.columns[settings_.timestamp_column()].get() : nullptr;

@@ -108,7 +108,7 @@ class Finder {
     const Batch right{records.batch.rows, outputs_.Evaluate(records.batch, SystemTime(), failed)};
     Selection right_rows = RowRange(0, left.size());
     const ColumnPtr holds =
-        condition_ ? condition_->Evaluate(SideBySide(batch, left, right, right_rows), 0, failed) : nullptr;
+        condition_ ? condition_->Evaluate(SideBySide(batch, left, right, right_rows), SystemTime(), failed) : nullptr;
     for (const RowError& error : failed) outcome.errors.push_back({left[error.row], error.reason});
     SortErrors(outcome.errors);
 

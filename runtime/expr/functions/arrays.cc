@@ -7,17 +7,6 @@
 namespace weir {
 namespace {
 
-const Type& ElementType(const Signature& signature) {
-  signature.RequireCount(1, kAnyNumber);
-  if (signature.types[0].kind() != TypeKind::kArray)
-    Throw(Fault::kInvalid, "takes an array, not {}", signature.types[0].ToString());
-  return signature.types[0].children()[0].type;
-}
-
-Selection ElementsOf(const Column& arrays, std::size_t row) {
-  return RowRange(arrays.Offset(row), arrays.Offset(row + 1) - arrays.Offset(row));
-}
-
 // Compares as the values do.
 std::string Encoded(const Column& values, std::size_t row) {
   Buffer encoded;
@@ -69,6 +58,38 @@ void Slice(const Call& call, std::size_t row, Selection& elements) {
   elements = Selection(elements.begin() + skipped, elements.begin() + last);
 }
 
+Overload ResolveArray(const Signature& signature) {
+  signature.RequireCount(1, kAnyNumber);
+  const Type element = signature.Common();
+  return {std::vector(signature.types.size(), element), Type::Array(element), [](const Call& call) {
+            Column result(call.result);
+            for (std::size_t row = 0; row < call.rows; ++row) {
+              for (const ColumnPtr& argument : call.arguments) result.child(0).AppendRange(*argument, row, 1);
+              result.CloseNested();
+            }
+            return result;
+          }};
+}
+
+Overload ResolveContains(const Signature& signature) {
+  signature.RequireCount(2, 2);
+  const Type& type = signature.types[0];
+  if (type.kind() != TypeKind::kArray) Throw(Fault::kInvalid, "takes an array, not {}", type.ToString());
+  return {signature.Match({type, type.children()[0].type}), TypeKind::kBoolean, [](const Call& call) {
+            const Column sought = EncodeRows(call.arguments.subspan(1), call.rows);
+            Buffer element;
+            return MapPresent(call, [&](std::size_t row, Column& out) {
+              bool found = false;
+              for (std::uint32_t i = call[0].Offset(row); !found && i < call[0].Offset(row + 1); ++i) {
+                element.Truncate(0);
+                EncodeValue(call[0].child(0), i, element);
+                found = element.view() == sought.GetString(row);
+              }
+              out.Append<Boolean>(found);
+            });
+          }};
+}
+
 Overload ResolvePosition(const Signature& signature) {
   const Type& element = ElementType(signature);
   return RowFunction(
@@ -95,33 +116,12 @@ Overload ResolveRemove(const Signature& signature) {
           }};
 }
 
-Overload ResolveElement(const Signature& signature) {
+Overload ResolveOnlyElement(const Signature& signature) {
   return RowFunction({Type::Array(ElementType(signature))}, 0, ElementType(signature),
                      [](const Call& call, std::size_t row, Column& out) {
                        const Selection elements = ElementsOf(call[0], row);
                        elements.size() > 1 ? call.Fail(row, "the array has more than one element")
                                            : out.AppendRows(call[0].child(0), elements);
-                     })(signature);
-}
-
-Overload ResolveFromEntries(const Signature& signature) {
-  const Type& entry = ElementType(signature);
-  if (entry.kind() != TypeKind::kRow || entry.children().size() != 2 || entry.children()[0].type != TypeKind::kString)
-    Throw(Fault::kInvalid, "takes entries of a text and a value, not {}", entry.ToString());
-  return RowFunction({signature.types[0]}, 0, Type::Map(entry.children()[1].type),
-                     [](const Call& call, std::size_t row, Column& out) {
-                       const Column& entries = call[0].child(0);
-                       std::map<Text, std::uint32_t> last_by_key;
-                       for (const std::uint32_t element : ElementsOf(call[0], row)) {
-                         if (entries.IsNull(element) || entries.child(0).IsNull(element))
-                           return call.Fail(row, "a map's key cannot be NULL");
-                         last_by_key[entries.child(0).GetString(element)] = element;
-                       }
-                       for (const auto& [key, element] : last_by_key) {
-                         out.child(0).Append(key);
-                         out.child(1).AppendRange(entries.child(1), element, 1);
-                       }
-                       out.CloseNested();
                      })(signature);
 }
 
@@ -143,71 +143,19 @@ void JoinTexts(const Call& call, std::size_t row, Column& out) {
     if (texts.IsNull(element) && call.arguments.size() < 3) continue;
     joined.append(std::exchange(separator, call[1].GetString(row)))
         .append(texts.IsNull(element) ? call[2].GetString(row) : texts.GetString(element));
-    if (std::ssize(joined) > kMaxTextBytes) return call.Fail(row, "the text would be longer than the limit of 16 MiB");
+    if (!FitsOrFail(call, row, std::ssize(joined))) return;
   }
   out.Append(joined);
-}
-
-Overload ResolveMap(const Signature& signature) {
-  if (signature.types.empty() || signature.types.size() % 2 != 0)
-    throw Error(Fault::kInvalid, "takes keys and values in turn");
-  Selection values;
-  for (std::uint32_t i = 1; i < signature.types.size(); i += 2) values.push_back(i);
-  std::vector<Type> parameters(signature.types.size(), TypeKind::kString);
-  for (const std::uint32_t i : values) parameters[i] = signature.Common(values);
-  return {signature.Match(parameters), Type::Map(parameters[1]), [](const Call& call) {
-            Column result(call.result);
-            for (std::size_t row = 0; row < call.rows; ++row) {
-              for (std::size_t i = 0; i < call.arguments.size(); i += 2) {
-                if (call[i].IsNull(row)) call.Fail(row, "a map's key cannot be NULL");
-                result.child(0).Append(call[i].GetString(row));
-                result.child(1).AppendRange(call[i + 1], row, 1);
-              }
-              result.CloseNested();
-            }
-            return result;
-          }};
-}
-
-// An array of a map's keys (0), of its values (1), or of rows with both.
-Resolver OfMap(std::optional<std::size_t> child) {
-  return [child](const Signature& signature) {
-    signature.RequireCount(1, 1);
-    const Type& map = signature.types[0];
-    if (map.kind() != TypeKind::kMap) Throw(Fault::kInvalid, "takes a map, not {}", map.ToString());
-    const Type element = child ? map.children()[*child].type
-                               : Type::Row({{"key", TypeKind::kString}, {"value", map.children()[1].type}});
-    return RowFunction({map}, 0, Type::Array(element), [child](const Call& call, std::size_t row, Column& out) {
-      for (const std::uint32_t entry : ElementsOf(call[0], row)) {
-        for (std::size_t part = 0; !child && part < 2; ++part)
-          out.child(0).child(part).AppendRange(call[0].child(part), entry, 1);
-        child ? out.child(0).AppendRange(call[0].child(*child), entry, 1) : out.child(0).CloseNested();
-      }
-      out.CloseNested();
-    })(signature);
-  };
-}
-
-Overload ResolveRow(const Signature& signature) {
-  signature.RequireCount(1, kAnyNumber);
-  Schema fields;
-  for (const Type& type : signature.types) fields.push_back({fmt::format("f{}", fields.size()), type});
-  return {signature.types, Type::Row(fields), [](const Call& call) {
-            Column result(call.result);
-            for (std::size_t row = 0; row < call.rows; ++row) {
-              for (std::size_t i = 0; i < call.arguments.size(); ++i) result.child(i).AppendRange(call[i], row, 1);
-              result.CloseNested();
-            }
-            return result;
-          }};
 }
 
 }  // namespace
 
 void AddArrayFunctions(FunctionTable& table) {
   const Type text = TypeKind::kString;
+  table.Define("array[a, b, ...]", "An array.") = ResolveArray;
+  table.Define("array_contains(array, x)", "Whether it does.") = ResolveContains;
   table.Define("array_position(array, x)", "Where it first is, or 0.") = ResolvePosition;
-  table.Define("element(array)", "Its only element, or NULL if it has none.") = ResolveElement;
+  table.Define("element(array)", "Its only element, or NULL if it has none.") = ResolveOnlyElement;
   table.Define("array_remove(array, x)", "Without the elements that are `x`, which may be NULL.") = ResolveRemove;
   table.Define("array_min(array)", "Its least element.") = Extreme(false);
   table.Define("array_max(array)", "Its greatest element.") = Extreme(true);
@@ -227,13 +175,6 @@ void AddArrayFunctions(FunctionTable& table) {
   table.Define("array_join(array, separator[, for_null])",
                "Joins texts. NULLs are left out, unless a text stands for them.") =
       RowFunction({Type::Array(text), text, text}, 1, text, JoinTexts);
-  table.Define("map[key, value, ...]", "A map. In a YAML job, with round brackets.") = ResolveMap;
-  table.Define("map_keys(map)", "An array of its keys.") = OfMap(0);
-  table.Define("map_values(map)", "An array of its values.") = OfMap(1);
-  table.Define("map_entries(map)", "An array of rows with `key` and `value`.") = OfMap(std::nullopt);
-  table.Define("map_from_entries(array)", "The reverse, sorted by key. Of equal keys the last counts.") =
-      ResolveFromEntries;
-  table.Define("row(a, b, ...)", "A row with the fields `f0`, `f1` and so on. A cast renames them.") = ResolveRow;
 }
 
 }  // namespace weir

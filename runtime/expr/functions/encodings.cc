@@ -20,9 +20,7 @@ template <typename Convert>
 Resolver OfText(Convert convert) {
   return RowFunction({kText}, 0, kText, [convert](const Call& call, std::size_t row, Column& out) {
     const std::optional<std::string> result = convert(call[0].GetString(row));
-    if (result && std::ssize(*result) > kMaxTextBytes)
-      return call.Fail(row, "the text would be longer than the limit of 16 MiB");
-    if (result) out.Append(RepairUtf8(*result));
+    if (result && FitsOrFail(call, row, std::ssize(*result))) out.Append(RepairUtf8(*result));
   });
 }
 
@@ -41,11 +39,11 @@ std::string Capitalize(Text text) {
   return result;
 }
 
-std::string UrlEncode(Text text) {
+std::string FormEncode(Text text) {
   return ReplaceAll(PercentEncode(text, [](char c) { return Text(".-*_ ").find(c) != Text::npos; }), " ", "+");
 }
 
-std::optional<std::string> UrlDecode(Text text) {
+std::optional<std::string> FormDecode(Text text) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     auto byte = static_cast<unsigned char>(text[i] == '+' ? ' ' : text[i]);
@@ -140,8 +138,8 @@ void AddEncodingFunctions(FunctionTable& table) {
   table.Define("hex(s)", "Its bytes in hexadecimal.") = OfText(ToHex);
   table.Define("to_base64(s)", "Its bytes in Base64.") = OfText(ToBase64);
   table.Define("from_base64(s)", "NULL unless it is Base64.") = OfText(FromBase64);
-  table.Define("url_encode(s)", "As a form's field is.") = OfText(UrlEncode);
-  table.Define("url_decode(s)", "NULL unless it is so encoded.") = OfText(UrlDecode);
+  table.Define("url_encode(s)", "As a form's field is.") = OfText(FormEncode);
+  table.Define("url_decode(s)", "NULL unless it is so encoded.") = OfText(FormDecode);
   table.Define("parse_url(url, part[, key])",
                "Its `'PROTOCOL'`, `'AUTHORITY'`, `'HOST'`, `'PATH'`, `'REF'` or `'QUERY'`, or one key of the query.") =
       RowFunction({kText, kText, kText}, 1, kText, ParseUrl);

@@ -28,6 +28,22 @@ constexpr std::size_t kAnyNumber = SIZE_MAX;
 using Text = std::string_view;
 using Boolean = std::uint8_t;
 
+inline bool FitsOrFail(const Call& call, std::size_t row, std::int64_t bytes) {
+  if (bytes > kMaxTextBytes) call.Fail(row, "the text would be longer than the limit of 16 MiB");
+  return bytes <= kMaxTextBytes;
+}
+
+inline const Type& ElementType(const Signature& signature) {
+  signature.RequireCount(1, kAnyNumber);
+  if (signature.types[0].kind() != TypeKind::kArray)
+    Throw(Fault::kInvalid, "takes an array, not {}", signature.types[0].ToString());
+  return signature.types[0].children()[0].type;
+}
+
+inline Selection ElementsOf(const Column& arrays, std::size_t row) {
+  return RowRange(arrays.Offset(row), arrays.Offset(row + 1) - arrays.Offset(row));
+}
+
 inline bool MayHaveNulls(const Call& call) {
   return std::ranges::any_of(call.arguments, [](const ColumnPtr& argument) { return argument->MayHaveNulls(); });
 }

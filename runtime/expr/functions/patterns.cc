@@ -132,8 +132,8 @@ void Replace(const Call& call, std::size_t row, const Compiled& pattern, Column&
     }
     return std::ssize(result) <= kMaxTextBytes;
   });
-  if (std::ssize(result) > kMaxTextBytes) return call.Fail(row, "the text would be longer than the limit of 16 MiB");
-  out.Append(result.append(copied, text.data() + text.size()));
+  result.append(copied, text.data() + text.size());
+  if (FitsOrFail(call, row, std::ssize(result))) out.Append(result);
 }
 
 template <typename Append>

@@ -44,11 +44,6 @@ std::int64_t NumberAt(const Call& call, std::size_t index, std::size_t row) {
   return std::clamp<std::int64_t>(call[index].Get<std::int64_t>(row), INT32_MIN, INT32_MAX);
 }
 
-bool FitsOrFail(const Call& call, std::size_t row, std::int64_t bytes) {
-  if (bytes > kMaxTextBytes) call.Fail(row, "the text would be longer than the limit of 16 MiB");
-  return bytes <= kMaxTextBytes;
-}
-
 template <bool kUpper>
 char ChangeAsciiCase(char c) {
   const bool changes = static_cast<unsigned char>(c - (kUpper ? 'a' : 'A')) < 26;
@@ -119,6 +114,7 @@ void Pad(const Call& call, std::size_t row, Column& out) {
   std::string padding;
   for (std::int64_t missing = length - Length(text); missing > 0; missing -= Length(filler))
     padding += FirstCharacters(filler, missing);
+  if (!FitsOrFail(call, row, std::ssize(padding) + std::ssize(text))) return;
   out.Append(kLeft ? padding.append(text) : padding.insert(0, text));
 }
 
@@ -281,7 +277,8 @@ void AddStringFunctions(FunctionTable& table) {
         const Text rest =
             AfterCharacters(whole.substr(start.size()),
                             call.arguments.size() > 3 ? NumberAt(call, 3, row) : Length(call[1].GetString(row)));
-        out.Append(std::string(start).append(call[1].GetString(row)).append(rest));
+        const std::string result = std::string(start).append(call[1].GetString(row)).append(rest);
+        if (FitsOrFail(call, row, std::ssize(result))) out.Append(result);
       });
   table.Define("length(s)", "Its characters.", {"char_length", "character_length"}) =
       RowFunction({text}, 0, TypeKind::kInt, [](const Call& call, std::size_t row, Column& out) {

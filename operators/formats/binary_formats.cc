@@ -1,7 +1,8 @@
+#include "operators/formats/binary_formats.h"
+
 #include <mutex>
 #include <set>
 
-#include "operators/formats/binary_formats.h"
 #include "runtime/base/json.h"
 #include "runtime/base/retry.h"
 #include "runtime/base/secret.h"
