@@ -54,7 +54,7 @@ class UserAggregator final : public Aggregator {
     Groups groups;
     const BagItems bag = items;
     const Column accumulators = Gather({&bag, 1}, groups);
-    merged_ = std::string(kMark).append(Merge(groups, accumulators, false).GetString(0));
+    merged_ = std::string(kMark).append(MergeInHost(groups, accumulators, false).GetString(0));
     items = {{tag(), merged_, 1}};
   }
 
@@ -66,7 +66,7 @@ class UserAggregator final : public Aggregator {
       const Selection each = RowRange(0, groups.count);
       groups.of_values.assign(each.begin(), each.end());
     }
-    const Column results = groups.count > 0 ? Merge(groups, items, true) : Column(result());
+    const Column results = groups.count > 0 ? MergeInHost(groups, items, true) : Column(result());
     Column all(result());
     std::size_t next = 0;
     for (const BagItems bag : bags) HasRows(bag) ? all.AppendRange(results, next++, 1) : all.AppendNull();
@@ -119,7 +119,7 @@ class UserAggregator final : public Aggregator {
     return Ask(request, TypeKind::kBytes, groups.count);
   }
 
-  Column Merge(const Groups& groups, const Column& accumulators, bool finishes) const {
+  Column MergeInHost(const Groups& groups, const Column& accumulators, bool finishes) const {
     return Ask(RequestFor("merge", groups).Values(accumulators).Int(finishes ? 1 : 0),
                finishes ? result() : TypeKind::kBytes, groups.count);
   }

@@ -75,13 +75,13 @@ class TcpLink final : public Link, public std::enable_shared_from_this<TcpLink> 
   }
 
   void Send(std::string header, std::string body) override {
-    asio::post(executor_,
-               [self = shared_from_this(), start = FrameStart(header, body.size()), body = std::move(body)]() mutable {
-                 if (!self->socket_.is_open() && self->closed_) return;
-                 self->queued_.push_back(std::move(start));
-                 if (!body.empty()) self->queued_.push_back(std::move(body));
-                 self->WriteQueued();
-               });
+    std::string start = FrameStart(header, body.size());
+    asio::post(executor_, [self = shared_from_this(), start = std::move(start), body = std::move(body)]() mutable {
+      if (!self->socket_.is_open() && self->closed_) return;
+      self->queued_.push_back(std::move(start));
+      if (!body.empty()) self->queued_.push_back(std::move(body));
+      self->WriteQueued();
+    });
   }
 
   bool established() const { return established_; }

@@ -40,7 +40,7 @@ TlsContext NewContext(const TlsFiles& files) {
 // Peers would refuse it, and their messages could not name the file.
 void CheckOwnCertificate(SSL_CTX* context, const TlsFiles& files) {
   STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(context, &chain);
+  SSL_CTX_get0_chain_certs(context, static_cast<void*>(&chain));
   for (const int purpose : {X509_PURPOSE_SSL_SERVER, X509_PURPOSE_SSL_CLIENT}) {
     const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> trial(X509_STORE_CTX_new(),
                                                                                 X509_STORE_CTX_free);
