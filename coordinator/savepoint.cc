@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/state/stored_file.h"
 #include "runtime/storage/sealed_file.h"
+#include "runtime/task/plan_view.h"
 
 namespace weir {
 namespace {
@@ -28,6 +29,7 @@ std::string FindCheckpointFile(const std::shared_ptr<Storage>& storage, const st
 Savepoint::Savepoint(std::shared_ptr<Storage> storage, const std::string& path)
     : storage_(std::move(storage)), file_(FindCheckpointFile(storage_, path)) {
   ReadSealed(*storage_, file_, checkpoint_);
+  const PlanView checked(checkpoint_.plan(), 1);
 }
 
 void Savepoint::CheckRoomAt(Storage& storage, const std::string& path) {

@@ -45,13 +45,17 @@ PlanView::PlanView(proto::Plan plan, std::uint32_t parallelism)
   };
   require(parallelism >= 1 && parallelism <= kMaxParallelism && !stage_nodes_.empty());
   for (const proto::Node& each : plan_.nodes()) {
-    require(each.stage() < stages());
+    require(each.stage() < stages() && each.inputs_size() + each.outputs_size() > 0);
     for (const proto::Input& source : each.inputs()) {
       require(source.node() < schemas_.size() && source.output() < schemas_[source.node()].size());
+      for (const std::uint32_t column : source.key()) require(column < schemas_[source.node()][source.output()].size());
     }
     stage_nodes_[each.stage()].push_back(schemas_.size());
     std::vector<Schema>& outputs = schemas_.emplace_back();
-    for (const proto::Output& output : each.outputs()) outputs.push_back(ToSchema(output.fields()));
+    for (const proto::Output& output : each.outputs()) {
+      require(output.used_size() == output.fields_size());
+      outputs.push_back(ToSchema(output.fields()));
+    }
   }
   for (const Selection& nodes : stage_nodes_) require(!nodes.empty());
 }

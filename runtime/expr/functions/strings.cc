@@ -109,12 +109,14 @@ template <bool kLeft>
 void Pad(const Call& call, std::size_t row, Column& out) {
   const std::int64_t length = NumberAt(call, 1, row);
   const Text filler = call.arguments.size() > 2 ? call[2].GetString(row) : " ";
-  if (length < 0 || filler.empty() || !FitsOrFail(call, row, length)) return;
+  if (length < 0 || Length(filler) == 0 || !FitsOrFail(call, row, length)) return;
   const Text text = FirstCharacters(call[0].GetString(row), length);
+  const auto [copies, characters_over] = std::div(length - Length(text), Length(filler));
+  const Text rest = FirstCharacters(filler, characters_over);
+  if (!FitsOrFail(call, row, copies * std::ssize(filler) + std::ssize(rest) + std::ssize(text))) return;
   std::string padding;
-  for (std::int64_t missing = length - Length(text); missing > 0; missing -= Length(filler))
-    padding += FirstCharacters(filler, missing);
-  if (!FitsOrFail(call, row, std::ssize(padding) + std::ssize(text))) return;
+  for (std::int64_t copy = 0; copy < copies; ++copy) padding += filler;
+  padding += rest;
   out.Append(kLeft ? padding.append(text) : padding.insert(0, text));
 }
 
