@@ -15,6 +15,7 @@ using testing::IsEmpty;
 PlanView Shuffle() {
   proto::Plan plan;
   ToFields({{"k", TypeKind::kBigInt}}, *plan.add_nodes()->add_outputs()->mutable_fields());
+  plan.mutable_nodes(0)->mutable_outputs(0)->add_used(true);
   proto::Node& keyed = *plan.add_nodes();
   keyed.set_stage(1);
   keyed.add_inputs()->set_routing(proto::BY_KEY);
