@@ -1,4 +1,5 @@
 import itertools
+import math
 import re
 import time
 
@@ -18,16 +19,20 @@ def test_a_job_scales_up_and_down_with_its_load_and_stays_exact(weir, kafka, ser
     weir("submit", "job.yaml")
     assert "between 1 and 4" in weir("rescale", "job", 5, expect=2).stderr
     ids = itertools.count()
+    began = [time.monotonic()]
 
-    def parallelism_after_sending(rows):
+    def parallelism_under(rate):
+        # By the clock, as the time that sending takes varies.
+        began.append(time.monotonic())
+        rows = math.ceil(rate * (began[-1] - began[-2]))
         kafka.send(topic, [{"value": {"id": i}, "partition": i % 4} for i in itertools.islice(ids, rows)])
         time.sleep(0.25)
         return weir.status().get("parallelism")
 
     # One task can do 50 rows in a second.
-    assert eventually(lambda: parallelism_after_sending(1)) == 1
-    eventually(lambda: parallelism_after_sending(30) > 1)
-    eventually(lambda: parallelism_after_sending(1) == 1)
+    assert eventually(lambda: parallelism_under(4)) == 1
+    eventually(lambda: parallelism_under(120) > 1)
+    eventually(lambda: parallelism_under(4) == 1)
     sent = next(ids)
     weir.await_count("out", "written", sent)
     assert weir.json("stop", "job")["restarts"] == 0
