@@ -80,9 +80,9 @@ HttpResponse ClusterClient::Exchange(HttpRequest request, const std::string& pat
       HttpResponse response = Send(request);
       const bool lacks_leader = response.headers.contains("retry-after") || (only_reads && response.status == 502);
       if (!lacks_leader || !has_time()) return response;
+    } catch (const Untrusted& error) {
+      Throw(error.fault(), "{}; see --ca-file, and the names in the coordinator's certificate", error.what());
     } catch (const Error& error) {
-      if (error.fault() != Fault::kOutage && std::string_view(error.what()).find("certificate") != std::string::npos)
-        Throw(error.fault(), "{}; see --ca-file, and the names in the coordinator's certificate", error.what());
       if (error.fault() != Fault::kOutage) throw;
       const bool may_repeat = only_reads || dynamic_cast<const NotSent*>(&error) != nullptr;
       if (urls_.size() == 1 || !may_repeat || !has_time())

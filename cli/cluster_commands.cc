@@ -136,7 +136,7 @@ int KillWorkerCommand(const Options& options) {
   Await("a worker to join", [&] {
     for (const json::value& each : WorkersOf(client)) {
       const json::object& worker = each.as_object();
-      // A worker on another machine may have the id of any process here.
+      // This process sends the signal, so it does not take the coordinator's word that the worker is local.
       if (!IsChildOf(NumberOf(worker, "pid"), supervisor)) continue;
       ids.push_back(TextOf(worker, "id"));
       if (options.subject.empty() || ids.back() == options.subject) candidates.push_back(worker);

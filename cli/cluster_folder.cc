@@ -10,6 +10,7 @@
 #include "coordinator/http/access.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
 
@@ -37,8 +38,7 @@ std::string ReadToken(const std::string& path) {
 
 ClusterFolder::ClusterFolder(const std::string& path) {
   if (path.empty() || !IsUtf8(path)) Throw(Fault::kInvalid, "--state-dir needs a path, in UTF-8");
-  path_ = std::filesystem::absolute(path).lexically_normal();
-  if (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+  path_ = NormalPath(std::filesystem::absolute(path));
 }
 
 std::optional<ClusterFolder> ClusterFolder::FindRunning(const std::string& state_dir, const std::string& job) {

@@ -6,6 +6,7 @@
 #include "cli/completion.h"
 #include "cli/flag_defaults.h"
 #include "cli/help_examples.h"
+#include "cli/init/first_job.h"
 #include "cli/output.h"
 #include "runtime/base/text.h"
 #include "runtime/net/address.h"

@@ -4,9 +4,6 @@
 
 namespace weir {
 
-/// The settings of the source that `weir init` would write for a data file.
-Setting DescribeFile(const std::string& path);
-
 /// What `weir explain` prints.
 int Explain(const PlannedJob& job, bool as_json);
 

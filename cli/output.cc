@@ -17,9 +17,7 @@ std::string Harmless(std::string_view text) {
   return shown;
 }
 
-std::size_t Width(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
-}
+bool StartsCharacter(char c) { return (c & 0xC0) != 0x80; }
 
 }  // namespace
 
@@ -36,17 +34,25 @@ void PrintWarnings(const Words& warnings) {
   for (const std::string& warning : warnings) PrintAside("warning: " + warning + "\n");
 }
 
+std::size_t WidthOf(std::string_view text) { return std::ranges::count_if(text, StartsCharacter); }
+
+std::string_view CutTo(std::string_view text, std::size_t width) {
+  std::size_t end = 0;
+  while (end < text.size() && (!StartsCharacter(text[end]) || width-- > 0)) ++end;
+  return text.substr(0, end);
+}
+
 std::string FormatTable(const std::vector<Words>& rows, std::size_t left_aligned) {
   std::vector<std::size_t> widths;
   for (const Words& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], WidthOf(row[i]));
   }
   std::string table;
   for (const Words& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - Width(row[i]), ' ');
+      const std::string padding(widths[i] - WidthOf(row[i]), ' ');
       line.append("  ").append(i < left_aligned ? row[i] + padding : padding + row[i]);
     }
     table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');

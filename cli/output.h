@@ -18,6 +18,10 @@ void PrintJson(const boost::json::value& document);
 void PrintError(std::string_view message, bool json);
 void PrintWarnings(const Words& warnings);
 
+/// A width is a number of characters.
+std::size_t WidthOf(std::string_view text);
+std::string_view CutTo(std::string_view text, std::size_t width);
+
 /// Rows in aligned columns, of which the first `left_aligned` are text and the others numbers.
 std::string FormatTable(const std::vector<Words>& rows, std::size_t left_aligned);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/output.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
 
@@ -12,10 +13,16 @@ namespace weir {
 std::string AbsolutePath(const std::string& path) {
   if (path.empty()) return path;
   if (path.find("://") != std::string::npos) return CheckedS3Path(path);
-  std::string absolute = std::filesystem::absolute(path).lexically_normal();
+  std::string absolute = NormalPath(std::filesystem::absolute(path));
   if (!IsUtf8(absolute)) Throw(Fault::kInvalid, "the path {} is not UTF-8", Quote(path));
-  if (absolute.size() > 1 && absolute.ends_with('/')) absolute.pop_back();
   return absolute;
+}
+
+proto::Submission FreshSubmission(proto::Plan plan) {
+  proto::Submission submission;
+  *submission.mutable_plan() = std::move(plan);
+  submission.set_start(proto::Submission::FRESH);
+  return submission;
 }
 
 proto::Submission SubmissionOf(const proto::Plan& plan, const Options& options) {

@@ -10,6 +10,9 @@ namespace weir {
 /// A path as the coordinator needs it, which has another working directory. An empty one stays so.
 std::string AbsolutePath(const std::string& path);
 
+/// The request to run a plan from nothing.
+proto::Submission FreshSubmission(proto::Plan plan);
+
 /// The request to run a plan as the flags say.
 proto::Submission SubmissionOf(const proto::Plan& plan, const Options& options);
 

@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
+#include "coordinator/jobs_dir_claim.h"
+#include "runtime/base/text.h"
 #include "runtime/exec/event_loop.h"
 #include "runtime/net/address.h"
 #include "runtime/net/heartbeat.h"
@@ -31,12 +34,21 @@ constexpr auto kStoppedTooLong = kHeartbeatInterval * kBeatsUntilWorkerIsLost;
 
 std::shared_ptr<void> Lock(const ClusterFolder& folder, const Supervisor::Settings& settings) {
   if (ParseByteSize(settings.memory) < kLeastMemory) throw Error(Fault::kInvalid, "--memory must be at least 4MB");
+  CheckNotElected(*AnyStorage(), settings.jobs_dir);
   std::shared_ptr<void> lock = folder.TryLock();
   if (lock) return lock;
   if (settings.standalone)
     Throw(Fault::kPermanent, "the job {} is running already; wait for it, or choose another --name",
           NameOf(folder.path()));
   Throw(Fault::kPermanent, "a cluster is running in {} already; see \"weir cluster status\"", folder.path());
+}
+
+// The log of a passing command is removed with its folder, so the message has to carry the cause.
+std::string LastWordsIn(const std::string& log_path) {
+  std::string last;
+  std::ifstream log(log_path);
+  for (std::string line; std::getline(log, line);) last = line;
+  return last.empty() ? "" : "; its log ends with: " + RepairUtf8(last);
 }
 
 Descriptor Listen(int port) {
@@ -153,7 +165,7 @@ void Supervisor::Observe(Child& child, int status) const {
   child.due = Clock::now() +
               (child.quick_exits == 0 ? 0ms : kFirstPause * (1 << std::min(child.quick_exits - 1, kMostDoublings)));
   if (starting_ && child.quick_exits >= kQuickExitsAtStart)
-    Throw(Fault::kTransient, "the process {} does not start; see the logs in {}", child.name, folder_.LogDir());
+    Throw(Fault::kTransient, "the process {} does not start{}", child.name, LastWordsIn(folder_.LogPath(child.name)));
 }
 
 void Supervisor::Spawn(Child& child) const {

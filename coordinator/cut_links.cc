@@ -15,12 +15,14 @@ constexpr Duration kAnotherChanceAfter = 5min;
 
 }  // namespace
 
+bool CutLinks::Reports::IsCut() const { return last - first >= kOneBreak; }
+
 bool CutLinks::Report(const std::string& one, const std::string& other, Instant now) {
   Reports& reports = links_.try_emplace(std::minmax(one, other), Reports{now, now}).first->second;
   if (now - reports.last > kUnrelatedAfter) reports = {now, now};
-  const bool was_cut = reports.last - reports.first >= kOneBreak;
+  const bool was_cut = reports.IsCut();
   reports.last = now;
-  return !was_cut && now - reports.first >= kOneBreak;
+  return !was_cut && reports.IsCut();
 }
 
 void CutLinks::Forget(const std::string& worker) {
@@ -30,7 +32,7 @@ void CutLinks::Forget(const std::string& worker) {
 std::set<std::string> CutLinks::ToLeaveOut(Instant now) const {
   std::vector<Pair> cuts;
   for (const auto& [ends, reports] : links_) {
-    if (reports.last - reports.first >= kOneBreak && now - reports.last < kAnotherChanceAfter) cuts.push_back(ends);
+    if (reports.IsCut() && now - reports.last < kAnotherChanceAfter) cuts.push_back(ends);
   }
   std::set<std::string> left_out;
   while (!cuts.empty()) {

@@ -25,6 +25,8 @@ class CutLinks {
   struct Reports {
     Instant first;
     Instant last;
+
+    bool IsCut() const;
   };
 
   std::map<Pair, Reports> links_;

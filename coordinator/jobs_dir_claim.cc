@@ -30,11 +30,15 @@ bool IsClaimedForElection(Storage& storage, const std::string& jobs_dir) {
   return storage.Exists(ElectionPath(jobs_dir));
 }
 
+void CheckNotElected(Storage& storage, const std::string& jobs_dir) {
+  if (IsClaimedForElection(storage, jobs_dir)) RefuseAsElected(storage, jobs_dir);
+}
+
 std::shared_ptr<void> ClaimAlone(Storage& storage, const std::string& jobs_dir) {
   std::shared_ptr<void> lock = storage.TryLock(jobs_dir + "/.lock");
   if (!lock)
     Throw(Fault::kInvalid, "another coordinator uses {}; give both --election, or each its own --jobs-dir", jobs_dir);
-  if (IsClaimedForElection(storage, jobs_dir)) RefuseAsElected(storage, jobs_dir);
+  CheckNotElected(storage, jobs_dir);
   return lock;
 }
 

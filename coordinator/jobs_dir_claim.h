@@ -11,6 +11,9 @@ namespace weir {
 void ClaimForElection(Storage& storage, const std::string& jobs_dir, const std::string& election);
 bool IsClaimedForElection(Storage& storage, const std::string& jobs_dir);
 
+/// For the processes of a state directory, which share its jobs and lock each by itself.
+void CheckNotElected(Storage& storage, const std::string& jobs_dir);
+
 /// The claim lasts as long as the result.
 std::shared_ptr<void> ClaimAlone(Storage& storage, const std::string& jobs_dir);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "runtime/base/confinement.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 #include "runtime/storage/storage.h"
@@ -27,10 +28,8 @@ void NodeDraft::Reads(const Bound& bound) {
 std::string JobOptions::Resolve(const Setting& path) const {
   const std::string& text = path.AsText();
   if (text.empty() || text.find('\0') != std::string::npos) path.Fail("expected a path");
-  std::string resolved = text.find("://") != std::string::npos
-                             ? path.Read(CheckedS3Path)
-                             : (std::filesystem::path(folder) / text).lexically_normal().string();
-  if (resolved.size() > 1 && resolved.ends_with('/')) resolved.pop_back();
+  std::string resolved = text.find("://") != std::string::npos ? path.Read(CheckedS3Path)
+                                                               : NormalPath(std::filesystem::path(folder) / text);
   path.Check([&] { CheckPathIsAllowed(resolved); });
   return resolved;
 }

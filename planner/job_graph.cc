@@ -235,7 +235,7 @@ JobGraph BuildGraph(const Setting& job, const JobOptions& options) {
   for (const Setting& node : job.Get("sources").Entries()) builder.Declare(node, Role::kSource);
   if (const Setting* operators = job.Find("operators");
       operators != nullptr && operators->shape != Setting::Shape::kNothing) {
-    if (!operators->IsMap()) operators->Entries();
+    if (!operators->IsMap()) operators->Entries();  // This throws, and says what was found.
     for (const Setting& node : operators->children) builder.Declare(node, Role::kOperator);
   }
   for (const Setting& node : job.Get("sinks").Entries()) builder.Declare(node, Role::kSink);

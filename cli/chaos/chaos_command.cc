@@ -4,6 +4,7 @@
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/scratch_folder.h"
+#include "cli/submission.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
 
@@ -16,13 +17,6 @@ constexpr double kSecondsPerFault = 0.2;
 constexpr double kShareWithFaults = 0.7;
 constexpr int kKillsPerPause = 5;
 
-proto::Submission Fresh(proto::Plan plan) {
-  proto::Submission submission;
-  *submission.mutable_plan() = std::move(plan);
-  submission.set_start(proto::Submission::FRESH);
-  return submission;
-}
-
 }  // namespace
 
 int ChaosCommand(const Options& options) {
@@ -31,6 +25,8 @@ int ChaosCommand(const Options& options) {
   const ChaosJob job(options.job, options.job.Read(), LocalRun::SpoolPath(folder));
   const std::uint64_t seed = options.seed.value_or(std::random_device()() % 1'000'000);
   const int pauses = options.pauses >= 0 ? options.pauses : (options.kills + kKillsPerPause - 1) / kKillsPerPause;
+  if (options.kills + pauses == 0)
+    throw Error(Fault::kInvalid, "with no --kills and no --pauses there is nothing to try");
   const auto tell = [&](const std::string& line) { (options.json ? PrintAside : Print)(line + "\n"); };
 
   Verdict::Run calm{folder.path() + "/undisturbed"};
@@ -43,7 +39,7 @@ int ChaosCommand(const Options& options) {
     double seconds = 0;
     {
       ProgressLine progress(true);
-      calm.status = run.Drive(Fresh(planned.plan), progress);
+      calm.status = run.Drive(FreshSubmission(planned.plan), progress);
       seconds = progress.Seconds();
     }
     if (run.interrupted()) return kExitInterrupted;
@@ -59,8 +55,8 @@ int ChaosCommand(const Options& options) {
       return true;
     });
     ProgressLine progress(false);
-    disturbed.status =
-        run.Drive(Fresh(job.PacedPlan(disturbed.folder, calm.status.at("ledger").as_object(), seconds)), progress);
+    disturbed.status = run.Drive(
+        FreshSubmission(job.PacedPlan(disturbed.folder, calm.status.at("ledger").as_object(), seconds)), progress);
     if (run.interrupted()) return kExitInterrupted;
     timeline = saboteur.timeline();
   }

@@ -16,6 +16,10 @@ constexpr std::int64_t kGeneratedRows = 100'000;
 // Often enough that faults land in every step of one.
 constexpr Micros kCheckpointInterval = 25 * kMillisecond;
 
+bool HoldsDoubles(const Type& type) {
+  return type == TypeKind::kDouble || std::ranges::any_of(type.children(), HoldsDoubles, &Field::type);
+}
+
 void SetRates(proto::Plan& plan, const std::function<double(const std::string&)>& rate_of) {
   for (proto::Node& node : *plan.mutable_nodes()) {
     if (!node.inputs().empty()) continue;
@@ -92,7 +96,7 @@ void ChaosJob::Study(const PlannedJob& job) {
     sink.changelog = settings.mode() == proto::Sink::UPDATE;
     sink.key = FieldNames(FieldsAt(schema, AsRows(settings.key())));
     for (const Field& field : schema) {
-      if (field.type == TypeKind::kDouble) sink.doubles.push_back(field.name);
+      if (HoldsDoubles(field.type)) sink.doubles.push_back(field);
     }
   }
 }

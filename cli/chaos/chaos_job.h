@@ -27,7 +27,7 @@ class ChaosJob {
     Words key;
     bool changelog = false;
     /// The columns whose last bits may vary.
-    Words doubles;
+    Schema doubles;
   };
   const std::vector<Sink>& sinks() const { return sinks_; }
 

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <unordered_map>
 
+#include "operators/connectors/file/file_listing.h"
 #include "operators/formats/encoder.h"
 #include "runtime/base/text.h"
 
@@ -37,7 +38,7 @@ void ReadTable(const ChaosJob::Sink& sink, const std::string& folder,
   std::unordered_map<std::string, std::string> by_key;
   const std::string prefix = folder + "/" + sink.folder + "/";
   for (const std::string& name : LocalStorage()->List(prefix)) {
-    if (name[0] == '.' || name[0] == '_') continue;
+    if (IsHiddenName(name)) continue;
     std::ifstream file(prefix + name);
     for (std::string row; std::getline(file, row);) {
       const bool retracts = sink.changelog && TakeKind(row)[0] == '-';
@@ -57,12 +58,21 @@ void ReadTable(const ChaosJob::Sink& sink, const std::string& folder,
 }
 
 struct NearRow {
-  NearRow(const std::string& row, const Words& double_columns) : text(&row) {
+  NearRow(const std::string& row, const Schema& double_columns) : text(&row) {
     json::object fields = Parse(row);
-    for (const std::string& column : double_columns) {
-      if (fields[column].is_number()) doubles.push_back(std::exchange(fields[column], 0).to_number<double>());
-    }
+    for (const Field& column : double_columns) TakeDoubles(fields[column.name], column.type);
     rest = json::serialize(fields);
+  }
+
+  void TakeDoubles(json::value& value, const Type& type) {
+    if (type == TypeKind::kDouble && value.is_number()) doubles.push_back(std::exchange(value, 0).to_number<double>());
+    if (json::array* elements = value.if_array()) {
+      for (json::value& element : *elements) TakeDoubles(element, type.children()[0].type);
+    } else if (json::object* members = value.if_object()) {
+      std::size_t place = 0;
+      for (auto& member : *members)
+        TakeDoubles(member.value(), type.children()[type.kind() == TypeKind::kMap ? 1 : place++].type);
+    }
   }
 
   bool operator<(const NearRow& other) const { return std::tie(rest, doubles) < std::tie(other.rest, other.doubles); }
@@ -77,7 +87,7 @@ struct NearRow {
   std::vector<double> doubles;
 };
 
-void ForgiveLastBits(const Words& double_columns, SinkComparison& comparison) {
+void ForgiveLastBits(const Schema& double_columns, SinkComparison& comparison) {
   const auto sorted = [&](const Words& rows) {
     std::vector<NearRow> parsed;
     for (const std::string& row : rows) parsed.emplace_back(row, double_columns);

@@ -41,8 +41,11 @@ CoordinatorProcess::CoordinatorProcess(std::shared_ptr<Executor> control, Coordi
       standby_(scope_.executor(), access_, api_options_.version, ca_file) {}
 
 void CoordinatorProcess::LeadAlone() {
-  // A supervisor's lock on the state directory stands in for it.
-  if (api_options_.supervisor == 0) lone_claim_ = ClaimAlone(*storage_, options_.jobs_dir);
+  if (api_options_.supervisor == 0) {
+    lone_claim_ = ClaimAlone(*storage_, options_.jobs_dir);
+  } else {
+    CheckNotElected(*storage_, options_.jobs_dir);
+  }
   Lead(options_.standalone ? std::vector<StoredJob>() : JobFolder::ReadAll(storage_, options_.jobs_dir));
 }
 

@@ -71,9 +71,8 @@ void SampleJson(std::string_view text, Sample& sample) {
   ForEachLine(text, [&](std::string_view line, std::uint32_t) {
     boost::system::error_code malformed;
     const json::value record = json::parse(line, malformed);
-    if (!record.is_object()) return;
-    ++sample.rows;
-    AddMembers(sample.fields, record.as_object(), 0);
+    ++(record.is_object() ? sample.rows : sample.malformed);
+    if (record.is_object()) AddMembers(sample.fields, record.as_object(), 0);
   });
 }
 
@@ -90,25 +89,43 @@ CsvShape FindShape(std::string_view text) {
   for (const char delimiter : kCsvDelimiters) {
     std::map<std::size_t, std::size_t> records_by_cells;
     CsvScanner scanner(text, delimiter);
-    for (std::size_t i = 0; i < kRecordsToFindShape && scanner.Next(); ++i)
-      records_by_cells[scanner.cells().size()] += scanner.IsBlank() ? 0 : 1;
+    for (std::size_t seen = 0; seen < kRecordsToFindShape && scanner.Next();) {
+      if (scanner.IsBlank()) continue;
+      ++seen;
+      ++records_by_cells[scanner.cells().size()];
+    }
     for (const auto& [cells, records] : records_by_cells) {
-      if (cells > 1 && records > 0 && std::tie(records, cells) > std::tie(best.records, best.cells))
+      const bool is_stray = records == 1 && records_by_cells.contains(1) && records_by_cells.at(1) > 2;
+      if (cells > 1 && !is_stray && std::tie(records, cells) > std::tie(best.records, best.cells))
         best = {delimiter, cells, records};
     }
   }
   return best;
 }
 
+// A spreadsheet pads a title with empty cells. Above a row of numbers, it is a header that names one column.
+bool IsTitle(CsvScanner scanner) {
+  const auto has_text = [](std::string_view cell) { return !Trim(cell).empty(); };
+  const auto is_number = [](std::string_view cell) {
+    return cell.find_first_not_of("0123456789.+- ") == std::string_view::npos;
+  };
+  const std::vector<std::string_view>& cells = scanner.cells();
+  if (cells.size() == 1 || !has_text(cells[0]) || std::ranges::count_if(cells, has_text) > 1) return false;
+  return !scanner.Next() || scanner.IsBlank() || !std::ranges::all_of(scanner.cells(), is_number);
+}
+
 void SampleCsv(std::string_view text, Sample& sample) {
   const CsvShape shape = FindShape(text);
   for (CsvScanner scanner(text, shape.delimiter); scanner.Next();) {
     const std::vector<std::string_view>& cells = scanner.cells();
-    if (scanner.IsBlank() || cells.size() != shape.cells || scanner.record().starts_with("sep=")) continue;
+    if (scanner.IsBlank() || scanner.record().starts_with("sep=")) continue;
+    if (cells.size() != shape.cells) {
+      const bool is_only_padded = cells.size() > shape.cells && Trim(cells.back()).empty();
+      sample.malformed += sample.fields.empty() || is_only_padded ? 0 : 1;
+      continue;
+    }
     if (sample.fields.empty()) {
-      // A spreadsheet pads a title with empty cells.
-      const auto named = std::ranges::count_if(cells, [](std::string_view cell) { return !Trim(cell).empty(); });
-      if (named == 1 && cells.size() > 1 && !Trim(cells[0]).empty()) continue;
+      if (IsTitle(scanner)) continue;
       for (const std::string_view cell : cells) sample.fields.push_back({.name = std::string(TrimHeader(cell))});
       continue;
     }
@@ -176,6 +193,8 @@ Sample SampleFile(const std::string& path) {
   sample.other_encoding = !IsUtf8(text.size() < kSampleBytes ? text : text.substr(0, text.rfind('\n')));
   if (sample.other_encoding) text = ReadStart(path, "windows-1252");
   sample.whole = text.size() < kSampleBytes;
+  if (!sample.whole && text.find('\n') == std::string::npos && text.find('\0') == std::string::npos)
+    Throw(Fault::kInvalid, "the first line of {} is longer than the {} MiB that are sampled", path, kSampleBytes >> 20);
   if (!sample.whole) text.resize(text.rfind('\n') + 1);
   if (text.find('\0') != std::string::npos || !IsUtf8(text))
     Throw(Fault::kInvalid, "{} is not text; Weir reads JSON Lines, CSV and Parquet", path);

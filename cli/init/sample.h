@@ -34,6 +34,8 @@ struct Sample {
   /// Set if the text is not UTF-8.
   bool other_encoding = false;
   std::size_t rows = 0;
+  /// Further rows, which are no JSON object or have another number of cells.
+  std::size_t malformed = 0;
   /// Whether the rows are all that the file has.
   bool whole = false;
   std::vector<SampledField> fields;

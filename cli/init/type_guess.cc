@@ -76,7 +76,7 @@ std::optional<TypeGuess> GuessWrittenTime(const Words& values) {
 
 // A leading zero or plus belongs to a code or a telephone number, and so do more digits than a bigint has.
 bool IsCode(const std::string& text) {
-  const bool digits = std::ranges::all_of(text, IsDigit);
+  const bool digits = std::ranges::all_of(std::string_view(text).substr(text.starts_with('-') ? 1 : 0), IsDigit);
   return text.size() > 1 && (text[0] == '+' || (text[0] == '0' && IsDigit(text[1])) ||
                              (digits && text.size() > 18 && !AllParse({text}, TypeKind::kBigInt)));
 }
@@ -99,7 +99,11 @@ TypeGuess GuessPlain(const SampledField& field, const Words& values) {
 // One format holds for all the timestamps in a column, so only those that need none are kept.
 Type GuessPart(const SampledField& field, std::set<std::string>& null_values) {
   const TypeGuess guess = GuessType(field, null_values);
-  return guess.format.empty() ? guess.type : guess.format.starts_with("epoch") ? TypeKind::kDouble : TypeKind::kString;
+  if (guess.format.empty()) return guess.type;
+  if (!guess.format.starts_with("epoch")) return TypeKind::kString;
+  SampledField unnamed = field;
+  unnamed.name.clear();
+  return GuessType(unnamed, null_values).type;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cli/profile/source_profile.h"
 #include "cli/profile/trial_job.h"
 #include "cli/scratch_folder.h"
+#include "cli/submission.h"
 #include "operators/profile/delay_buckets.h"
 #include "operators/source/source.pb.h"
 #include "runtime/base/hash.h"
@@ -35,9 +36,7 @@ std::vector<SourceProfile> SourcesWithEventTime(const Setting& job) {
 
 // What is late does not depend on the pace, so input that ends is read at full speed.
 proto::Submission Unpaced(const PlannedJob& job) {
-  proto::Submission submission;
-  submission.set_start(proto::Submission::FRESH);
-  *submission.mutable_plan() = job.plan;
+  proto::Submission submission = FreshSubmission(job.plan);
   for (proto::Node& node : *submission.mutable_plan()->mutable_nodes()) {
     if (!node.inputs().empty() ||
         !std::ranges::find(job.graph.nodes, node.name(), &JobGraph::Node::name)->draft.outputs[0].stream.bounded)

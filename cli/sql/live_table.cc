@@ -1,6 +1,7 @@
 #include "cli/sql/live_table.h"
 
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include <fstream>
 #include <sstream>
 
@@ -51,11 +52,12 @@ std::string LiveTable::Draw(const Schema& columns, std::size_t most, std::size_t
     const boost::json::value fields = boost::json::parse(*row);
     for (const auto& field : fields.as_object())
       line.push_back(field.value().is_string() ? ReplaceAll(std::string(field.value().as_string()), "\n", " ")
-                                               : "NULL");
+                     : field.value().is_null() ? "NULL"
+                                               : boost::json::serialize(field.value()));
   }
   std::string text;
   std::istringstream lines(FormatTable(cells, columns.size()));
-  for (std::string line; std::getline(lines, line);) text += line.substr(0, width) + "\n";
+  for (std::string line; std::getline(lines, line);) text.append(CutTo(line, width)).push_back('\n');
   return text;
 }
 

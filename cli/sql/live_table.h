@@ -12,8 +12,8 @@ class LiveTable {
  public:
   static constexpr std::size_t kMaxRows = 1'000'000;
 
-  /// The lines of a `changelog` start with their kind. Past kMaxRows, a query that never revises loses its oldest rows,
-  /// if it `scrolls`, and any other is an error.
+  /// The lines of a `changelog` start with their kind. More than kMaxRows are an error, unless it `scrolls`
+  /// and is no changelog: it then loses its oldest rows.
   LiveTable(std::string folder, bool changelog, bool scrolls)
       : folder_(std::move(folder)), changelog_(changelog), scrolls_(scrolls && !changelog) {}
 
@@ -22,7 +22,7 @@ class LiveTable {
 
   std::size_t size() const { return rows_.size(); }
 
-  /// The last `most` rows, whose values must be texts, under a heading. Lines are cut at `width`.
+  /// The last `most` rows, under a heading. Lines are cut at `width`.
   std::string Draw(const Schema& columns, std::size_t most, std::size_t width) const;
   std::string ToJson() const;
 

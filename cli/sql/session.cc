@@ -10,7 +10,6 @@
 #include "cli/local_run.h"
 #include "cli/output.h"
 #include "cli/scratch_folder.h"
-#include "cli/sql/live_table.h"
 #include "cli/submission.h"
 #include "operators/rank/rank.h"
 #include "operators/sink/sink.pb.h"
@@ -111,14 +110,20 @@ PlannedJob SqlSession::Plan(const std::string& statement, const std::string& res
   }
 }
 
-void SqlSession::Execute(const std::string& statement) {
+bool SqlSession::Execute(const std::string& statement) {
   const ClusterFolder folder =
       ClusterFolder::OfRun(std::filesystem::temp_directory_path() / ("weir-sql-" + RandomId()), "sql");
   const ScratchFolder scratch(FolderOf(FolderOf(folder.path())));
   const std::string result_folder = scratch.path() + "/result";
-  PlannedJob job = Plan(std::string(Trim(statement)), result_folder);
-  if (job.graph.nodes.empty()) return void(definitions_ += statement + "\n;\n");
-  if (job.only_explains) return void(Explain(job, options_.json));
+  PlannedJob job = Plan(statement, result_folder);
+  if (job.graph.nodes.empty()) {
+    definitions_.append(Trim(statement)).append("\n;\n");
+    return true;
+  }
+  if (job.only_explains) {
+    Explain(job, options_.json);
+    return true;
+  }
   PrintWarnings(job.Warnings());
 
   const JobGraph::Node& sink = job.graph.nodes.back();
@@ -128,6 +133,7 @@ void SqlSession::Execute(const std::string& statement) {
   if (selects) job.plan.mutable_checkpoint()->set_interval_micros(kRefreshInterval);
   LiveTable table(result_folder, rows.revises, !rows.bounded);
   boost::json::object status;
+  bool interrupted = false;
   {
     // Other users of the machine have no business with the rows.
     std::filesystem::create_directories(scratch.path());
@@ -142,13 +148,20 @@ void SqlSession::Execute(const std::string& statement) {
     }
     ProgressLine progress(!selects);
     status = run.Drive(SubmissionOf(job.plan, options_), progress);
+    interrupted = run.interrupted();
   }
   if (status.contains("error")) throw Error(Fault::kPermanent, TextOf(status, "error"));
+  ShowResult(status, selects ? &table : nullptr, rows.schema);
+  return !interrupted;
+}
+
+// Only a SELECT has a table.
+void SqlSession::ShowResult(const boost::json::object& status, const LiveTable* table, const Schema& columns) {
   if (options_.json)
-    return results_.push_back(selects ? fmt::format(R"({{"rows":{}}})", table.ToJson())
-                                      : boost::json::serialize(status));
-  if (!selects) return void(Summarize(status, options_));
-  Print(table.Draw(rows.schema, SIZE_MAX, SIZE_MAX) + Plural(std::ssize(table), "row") + "\n");
+    return results_.push_back(table != nullptr ? fmt::format(R"({{"rows":{}}})", table->ToJson())
+                                               : boost::json::serialize(status));
+  if (table == nullptr) return void(Summarize(status, options_));
+  Print(table->Draw(columns, SIZE_MAX, SIZE_MAX) + Plural(std::ssize(*table), "row") + "\n");
   for (const boost::json::value& warning : status.at("warnings").as_array())
     PrintWarnings({std::string(warning.as_string())});
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <boost/json/object.hpp>
+
 #include "cli/options.h"
+#include "cli/sql/live_table.h"
 
 namespace weir {
 
@@ -9,8 +12,8 @@ class SqlSession {
  public:
   explicit SqlSession(Options options);
 
-  /// Runs one statement to its end, or until Ctrl-C. Throws if it is wrong or fails.
-  void Execute(const std::string& statement);
+  /// Runs one statement to its end, or until Ctrl-C, and then returns false. Throws if it is wrong or fails.
+  bool Execute(const std::string& statement);
 
   /// With --json, the document of all that was run.
   std::string Report() const;
@@ -20,6 +23,7 @@ class SqlSession {
 
  private:
   PlannedJob Plan(const std::string& statement, const std::string& result_folder) const;
+  void ShowResult(const boost::json::object& status, const LiveTable* table, const Schema& columns);
 
   Options options_;
   /// All statements so far that run nothing.

@@ -1,6 +1,7 @@
 #include <editline/readline.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <iterator>
@@ -46,12 +47,27 @@ void Converse(SqlSession& session) {
       add_history(ReplaceAll(Trim(statement), "\n", statement.find("--") == std::string::npos ? " " : "\n").c_str());
       write_history(HistoryPath().c_str());
       try {
-        session.Execute(statement);
+        if (!session.Execute(std::string(Trim(statement)))) break;
       } catch (const Error& error) {
         PrintError(error.what(), false);
       }
     }
   }
+}
+
+// Returns false if it was interrupted. Each statement is padded to its place in the script, so that errors name that.
+bool RunScript(SqlSession& session, std::string script) {
+  Words statements = SqlSession::TakeStatements(script);
+  if (!script.empty()) statements.push_back(script);
+  std::size_t lines = 0;
+  std::size_t columns = 0;
+  for (const std::string& statement : statements) {
+    if (!session.Execute(std::string(lines, '\n') + std::string(columns, ' ') + statement)) return false;
+    const std::size_t line_start = statement.rfind('\n') + 1;
+    lines += std::ranges::count(statement, '\n');
+    columns = (line_start > 0 ? 0 : columns) + WidthOf(std::string_view(statement).substr(line_start));
+  }
+  return true;
 }
 
 }  // namespace
@@ -62,12 +78,10 @@ int SqlCommand(const Options& options) {
     Converse(session);
     return kExitDone;
   }
-  std::string text =
-      options.statements ? *options.statements : std::string(std::istreambuf_iterator<char>(std::cin), {});
-  for (const std::string& statement : SqlSession::TakeStatements(text)) session.Execute(statement);
-  if (!text.empty()) session.Execute(text);
+  const bool is_done = RunScript(
+      session, options.statements ? *options.statements : std::string(std::istreambuf_iterator<char>(std::cin), {}));
   if (options.json) Print(session.Report() + "\n");
-  return kExitDone;
+  return is_done ? kExitDone : kExitInterrupted;
 }
 
 }  // namespace weir

@@ -1,7 +1,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "coordinator/election/lease.h"
-#include "runtime/data/value_printer.h"
+#include "runtime/base/base64.h"
 
 namespace weir {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/chrono.h>
 
-#include <boost/json/serialize.hpp>
 #include <cstdlib>
 
 #include "coordinator/election/lease.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
 #include "runtime/base/write_permit.h"
 #include "runtime/net/address.h"
@@ -23,14 +23,6 @@ std::string NowAsMicroTime() {
   return fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(now / kSecond), now % kSecond);
 }
 
-std::string TextIn(const json::object& fields, std::string_view key) {
-  return fields.contains(key) ? std::string(fields.at(key).as_string()) : "";
-}
-
-std::int64_t NumberIn(const json::object& fields, std::string_view key) {
-  return fields.contains(key) ? fields.at(key).as_int64() : 0;
-}
-
 // Hosts' clocks may differ, so a lease has run out once it has been seen unchanged for its length.
 class Kubernetes final : public Lease {
  public:
@@ -42,15 +34,15 @@ class Kubernetes final : public Lease {
 
   Leader Claim() override {
     Observe();
-    const std::string holder = TextIn(spec_, "holderIdentity");
+    const std::string holder = StringIn(spec_, "holderIdentity");
     const bool has_run_out =
-        TimeSinceBoot() - seen_at_ >= std::chrono::seconds(NumberIn(spec_, "leaseDurationSeconds"));
+        TimeSinceBoot() - seen_at_ >= std::chrono::duration<double>(NumberIn(spec_, "leaseDurationSeconds"));
     if (holder != identity_ && !holder.empty() && !has_run_out) return {holder.substr(0, holder.find('#')), Term()};
     json::object spec = spec_;
     if (holder != identity_) {
       spec["holderIdentity"] = identity_;
       spec["acquireTime"] = NowAsMicroTime();
-      spec["leaseTransitions"] = NumberIn(spec_, "leaseTransitions") + (spec_.empty() ? 0 : 1);
+      spec["leaseTransitions"] = spec_.empty() ? 0 : Term();
     }
     spec["leaseDurationSeconds"] = settings_.length.count() / kSecond;
     spec["renewTime"] = NowAsMicroTime();
@@ -61,14 +53,14 @@ class Kubernetes final : public Lease {
 
   void Release() override {
     Observe();
-    if (TextIn(spec_, "holderIdentity") != identity_) return;
+    if (StringIn(spec_, "holderIdentity") != identity_) return;
     json::object spec = spec_;
     spec.erase("holderIdentity");
     Write(spec);
   }
 
  private:
-  std::uint64_t Term() const { return NumberIn(spec_, "leaseTransitions") + 1; }
+  std::uint64_t Term() const { return static_cast<std::uint64_t>(NumberIn(spec_, "leaseTransitions")) + 1; }
 
   std::string Credential(const std::string& name) const {
     return std::string(Trim(LocalStorage()->Read(settings_.folder + "/" + name)));
@@ -85,9 +77,9 @@ class Kubernetes final : public Lease {
   void Observe() {
     const HttpRequest request = Request("GET", leases_ + "/" + settings_.name);
     const HttpResponse response = Send(request);
-    const std::string earlier = TextIn(metadata_, "resourceVersion");
+    const std::string earlier = StringIn(metadata_, "resourceVersion");
     response.status == kNotFound ? metadata_.clear() : Keep(LeaseAnswer(request, response));
-    if (TextIn(metadata_, "resourceVersion") != earlier) seen_at_ = TimeSinceBoot();
+    if (StringIn(metadata_, "resourceVersion") != earlier) seen_at_ = TimeSinceBoot();
   }
 
   void Keep(const json::object& lease) {

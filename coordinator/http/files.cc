@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "runtime/base/base64.h"
 #include "runtime/base/digest.h"
 #include "runtime/base/text.h"
-#include "runtime/data/value_printer.h"
 #include "runtime/storage/storage.h"
 
 namespace weir {

@@ -104,8 +104,8 @@ class Wait {
   Micros QuietFor() const {
     Micros quiet = INT64_MAX;
     for (const SourceSplit& split : splits_) quiet = std::min(quiet, split.shown->silent_micros());
-    for (const TaskWatch& task : facts_.activity->TasksOf(MainSource()))
-      quiet = splits_.empty() ? std::min(quiet, task.WatermarkStill()) : quiet;
+    if (!splits_.empty()) return quiet;
+    for (const TaskWatch& task : facts_.activity->TasksOf(MainSource())) quiet = std::min(quiet, task.WatermarkStill());
     return quiet;
   }
   bool IsInputQuiet() const { return QuietFor() >= kSilence; }

@@ -96,7 +96,10 @@ class Stream {
 
   Stream union_with(const Stream& other) const {
     Stream both = *this;
-    both.link_.from.insert(both.link_.from.end(), other.link_.from.begin(), other.link_.from.end());
+    // No node takes one input twice, so such a one passes through a node of its own.
+    const bool overlaps = std::ranges::find_first_of(link_.from, other.link_.from) != link_.from.end();
+    const Stream added = overlaps ? other.as_table(link_.graph->NameAfter(other.link_.from, "rows")) : other;
+    both.link_.from.insert(both.link_.from.end(), added.link_.from.begin(), added.link_.from.end());
     return both;
   }
 

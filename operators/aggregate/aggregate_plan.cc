@@ -5,6 +5,7 @@
 #include "operators/aggregate/aggregator.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
+#include "runtime/expr/aggregate_names.h"
 #include "runtime/expr/user_call.h"
 
 namespace weir {
@@ -116,7 +117,7 @@ Bound AggregateCollector::Add(const Syntax& call, const ArgumentBinder& bind) {
       return Bound::OfColumn(i, aggregator->result());
   }
   if (spellings_.size() == kMaxAggregates)
-    throw TextError(call.offset, fmt::format("a window has at most {} aggregates", kMaxAggregates));
+    throw TextError(call.offset, fmt::format("at most {} aggregates can be computed together", kMaxAggregates));
   spellings_.push_back(spelling);
   call_types_.push_back(aggregator->result());
   *plan_.settings.add_calls() = std::move(added);

@@ -169,27 +169,6 @@ void BagAggregator::Encode(const Additions& additions, std::size_t row, Buffer& 
   EncodeValue(*additions.values, row, item);
 }
 
-std::vector<std::string> AggregateNames() {
-  return {"count",
-          "sum",
-          "avg",
-          "min",
-          "max",
-          "first_value",
-          "last_value",
-          "first",
-          "last",
-          "array_agg",
-          "stddev",
-          "stddev_samp",
-          "stddev_pop",
-          "variance",
-          "var_samp",
-          "var_pop",
-          "approx_count_distinct",
-          "approx_percentile"};
-}
-
 std::unique_ptr<Aggregator> MakeAggregator(const proto::AggregateCall& call, const Type& argument, bool retracts) {
   if (call.has_user()) return MakeUserAggregator(call, argument, retracts);
   const std::string& name = call.function();

@@ -86,8 +86,6 @@ class BagAggregator : public Aggregator {
   virtual void Summarize(BagItems /*items*/, Column& /*out*/) const {}
 };
 
-std::vector<std::string> AggregateNames();
-
 /// Throws an invalid-input error if the function does not take such an argument.
 std::unique_ptr<Aggregator> MakeAggregator(const proto::AggregateCall& call, const Type& argument, bool retracts);
 

@@ -1,5 +1,6 @@
 #include "operators/drafts.h"
 #include "operators/registry.h"
+#include "operators/rows/stored_rows.h"
 #include "runtime/expr/program.h"
 
 namespace weir {
@@ -35,10 +36,7 @@ class Filter final : public Operator {
     kept.resize(count);
     in_ += static_cast<std::int64_t>(batch.rows);
     filtered_ += static_cast<std::int64_t>(batch.rows - count - errors.size());
-    Batch needed = batch;
-    for (std::size_t column = 0; column < needed.columns.size(); ++column) {
-      if (!context().node().outputs(0).used(static_cast<int>(column))) needed.columns[column] = nullptr;
-    }
+    Batch needed = OnlyUsed(batch, context().node().outputs(0));
     if (batch.kinds) needed.kinds = KindsAfterFilter(batch, *passes);
     context().EmitRows(OperatorContext::kMainOutput, needed, kept, out_);
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/base/json.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/retry.h"
 #include "runtime/base/secret.h"
 #include "runtime/expr/program.h"
@@ -27,8 +28,7 @@ std::optional<std::uint32_t> SchemaIdOf(std::string_view message) {
 
 // Null if a schema that is asked for is not there.
 json::value Ask(const proto::SchemaRegistry& registry, const std::string& path, const std::string& body = "") {
-  std::string url = Reveal(registry.url());
-  while (url.ends_with('/')) url.pop_back();
+  const std::string url = WithoutLastSlashes(Reveal(registry.url()));
   return Retrying([&] {
     const HttpResponse response = Send({.method = body.empty() ? "GET" : "POST",
                                         .url = url + path,
@@ -43,7 +43,9 @@ json::value Ask(const proto::SchemaRegistry& registry, const std::string& path, 
   });
 }
 
+// The first schema stays first. Any other comes after those that it refers to.
 void AddWithReferences(const std::string& name, const json::value& answer, proto::Format& format) {
+  const int place = format.schemas_size();
   proto::SchemaText& schema = *format.add_schemas();
   schema.set_name(name);
   schema.set_text(StringIn(answer, "schema"));
@@ -56,6 +58,7 @@ void AddWithReferences(const std::string& name, const json::value& answer, proto
                                          NumberIn(reference, "version"));
     AddWithReferences(imported, Ask(format.registry(), path), format);
   }
+  for (int i = place; place > 0 && i + 1 < format.schemas_size(); ++i) format.mutable_schemas()->SwapElements(i, i + 1);
 }
 
 Transcoder Refusing(const std::string& cause) {

@@ -26,17 +26,19 @@ class CsvDecoder final : public Decoder {
     bool searched_all = whole;
     for (const char delimiter : format_.delimiter().empty() ? kCsvDelimiters : format_.delimiter()) {
       for (CsvScanner scanner(text, delimiter); scanner.Next() && (whole || scanner.terminated());) {
-        searched_all = searched_all || scanner.lines() > kMaxLinesAboveHeader;
-        if (scanner.lines() > kMaxLinesAboveHeader) break;
         if (scanner.IsBlank()) continue;
         Header header = Match(scanner, delimiter);
         const bool complete = header.missing.empty();
         if (!best || header.Rank() < best->Rank()) best = std::move(header);
-        if (complete) break;
+        searched_all = searched_all || scanner.lines() > kMaxLinesAboveHeader;
+        if (complete || scanner.lines() > kMaxLinesAboveHeader) break;
       }
     }
     if (best && best->missing.empty()) return Adopt(*best);
-    if (!searched_all) return std::nullopt;
+    // In a file that still grows, a line with half the names and a row below it is a header with a mistake.
+    const bool is_mistaken = best && 2 * best->missing.size() <= fields_.children.size() &&
+                             text.find('\n', best->end) != std::string_view::npos;
+    if (!searched_all && !is_mistaken) return std::nullopt;
     if (!best) return text.size();
     Throw(Fault::kPermanent, "{}: no header names all the schema's columns; this line is the nearest, and lacks {}{}{}",
           best->line, Quote(best->missing[0]), Suggest(best->missing[0], best->names),
@@ -57,7 +59,8 @@ class CsvDecoder final : public Decoder {
     std::string complaint;
     CsvScanner scanner(text, delimiter_, padded_);
     for (std::uint32_t line = 0; scanner.Next(); line = scanner.lines()) {
-      if (scanner.IsBlank()) continue;
+      // With one column, that is how an empty value is told from a blank line.
+      if (scanner.IsBlank() && (most_cells_ > 1 || scanner.record() != R"("")")) continue;
       ReadRecord(scanner, all_utf8, json, records, complaint);
       records.End(scanner.record(), line, complaint);
     }
@@ -146,9 +149,12 @@ class CsvDecoder final : public Decoder {
     std::size_t count = scanner.cells().size();
     while (count > most_cells_ && Trim(scanner.cells()[count - 1]).empty()) --count;
     if (count >= least_cells_ && count <= most_cells_) return {};
+    const bool lacks_delimiter = count == 1 && format_.no_header() && format_.delimiter().empty();
     return fmt::format("the row has {}, and the {} has {}{}", Plural(static_cast<std::int64_t>(count), "cell"),
                        format_.no_header() ? "schema" : "header", least_cells_,
-                       count > most_cells_ ? "; put a cell that holds the delimiter in quotes" : "");
+                       count > most_cells_ ? "; put a cell that holds the delimiter in quotes"
+                       : lacks_delimiter   ? R"(; set "delimiter" unless it is a comma)"
+                                           : "");
   }
 
   void ReadCell(std::string_view cell, const FieldReader& field, JsonReader& json, Column& into,
@@ -158,13 +164,8 @@ class CsvDecoder final : public Decoder {
     if ((trimmed.empty() && field.type.kind() != TypeKind::kString) ||
         std::find(nulls.begin(), nulls.end(), trimmed) != nulls.end())
       return;
-    if (!field.type.IsNested()) {
-      field.AppendText(cell, into, complaint);
-      return;
-    }
-    const std::string padded = std::string(cell).append(kTextPadding, ' ');
-    if (!json.ReadNested({padded.data(), cell.size()}, field, into, complaint) && !complaint.starts_with("column"))
-      complaint = field.Complaint(complaint);
+    field.type.IsNested() ? json.ReadNested(std::string(cell), field, into, complaint)
+                          : void(field.AppendText(cell, into, complaint));
   }
 
   FieldReader fields_;

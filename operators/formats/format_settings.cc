@@ -23,11 +23,13 @@ Words ReadFormatKeys() { return {"format", "delimiter", "header", "null_values",
 Words WriteFormatKeys() { return {"format", "delimiter", "header", "escape_formulas"}; }
 
 std::optional<Format::Kind> FormatOfName(std::string_view path) {
-  const std::string name = AsciiLower(path.substr(path.rfind('/') + 1)) + ".";
-  const auto has = [&](std::string_view extension) { return name.find(extension) != std::string::npos; };
-  if (has(".jsonl.") || has(".json.") || has(".ndjson.")) return Format::JSON;
-  if (has(".csv.") || has(".tsv.")) return Format::CSV;
-  if (has(".parquet.")) return Format::PARQUET;
+  for (std::string name = AsciiLower(path.substr(path.rfind('/') + 1)); name.find('.') != std::string::npos;
+       name.resize(name.rfind('.'))) {
+    const std::string extension = name.substr(name.rfind('.'));
+    if (extension == ".jsonl" || extension == ".json" || extension == ".ndjson") return Format::JSON;
+    if (extension == ".csv" || extension == ".tsv") return Format::CSV;
+    if (extension == ".parquet") return Format::PARQUET;
+  }
   return std::nullopt;
 }
 
@@ -39,6 +41,9 @@ Format ReadFormat(const Setting& node, Format::Kind fallback, const Words& names
   for (const char* key : {"delimiter", "header", "escape_formulas"}) {
     if (format.kind() != Format::CSV) node.Forbid(key, fmt::format("this is for CSV, and the format is {}", name));
   }
+  if (format.kind() != Format::CSV && format.kind() != Format::JSON)
+    node.Forbid("null_values", fmt::format("this is for CSV and JSON, and the format is {}", name));
+  if (format.kind() == Format::PARQUET) node.Forbid("encoding", "this is for text, and the format is parquet");
   if (const Setting* delimiter = node.Find("delimiter")) format.set_delimiter(ReadDelimiter(*delimiter));
   format.set_no_header(!node.BoolOr("header", true));
   format.set_escape_formulas(node.BoolOr("escape_formulas", false));
@@ -55,6 +60,8 @@ Format ReadFormat(const Setting& node, Format::Kind fallback, const Words& names
 }
 
 std::string NameOf(Format::Kind kind) { return AsciiLower(Format::Kind_Name(kind)); }
+
+std::string NameOf(const Format& format) { return format.debezium() ? "debezium-json" : NameOf(format.kind()); }
 
 Format::Kind KindNamed(const std::string& name) {
   for (int kind = 0; kind < Format::Kind_ARRAYSIZE; ++kind) {

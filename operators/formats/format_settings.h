@@ -19,6 +19,7 @@ proto::Format ReadFormat(const Setting& node, proto::Format::Kind fallback,
 
 /// As a job file spells it.
 std::string NameOf(proto::Format::Kind kind);
+std::string NameOf(const proto::Format& format);
 proto::Format::Kind KindNamed(const std::string& name);
 
 }  // namespace weir

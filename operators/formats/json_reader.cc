@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "operators/formats/decoder.h"
 
@@ -85,7 +86,7 @@ class JsonReader::Walker {
     } else if (quoted) {
       text = text.substr(1, text.size() - 2);
     }
-    if (quoted ? std::ranges::find(null_values_, text) != null_values_.end() : text == "null") {
+    if ((!quoted && text == "null") || std::ranges::find(null_values_, text) != null_values_.end()) {
       into.AppendNull();
       return true;
     }
@@ -130,6 +131,7 @@ class JsonReader::Walker {
     const bool is_map = reader.type.kind() == TypeKind::kMap;
     json::object object;
     if (!Ok(value.get_object().get(object))) return false;
+    const std::size_t first_entry = is_map ? into.child(0).size() : 0;
     for (auto member : object) {
       json::field field;
       std::string_view name;
@@ -144,11 +146,29 @@ class JsonReader::Walker {
     for (std::size_t i = 0; !is_map && i < reader.children.size(); ++i) {
       if (into.child(i).size() == into.size()) into.child(i).AppendNull();
     }
+    if (is_map) KeepLastOfEachKey(into, first_entry);
     return true;
   }
 
-  std::vector<std::string> null_values_;
+  void KeepLastOfEachKey(Column& map, std::size_t first_entry) {
+    const auto key_of = [&](std::uint32_t entry) { return map.child(0).GetString(entry); };
+    entries_.resize(map.child(0).size() - first_entry);
+    std::iota(entries_.begin(), entries_.end(), first_entry);
+    std::ranges::sort(entries_, std::greater(), [&](std::uint32_t entry) { return std::pair(key_of(entry), entry); });
+    const auto repeats = std::ranges::unique(entries_, {}, key_of);
+    if (repeats.empty()) return;
+    entries_.erase(repeats.begin(), repeats.end());
+    std::ranges::sort(entries_);
+    for (Column* part : {&map.child(0), &map.child(1)}) {
+      Column kept(part->type());
+      kept.AppendRows(*part, entries_);
+      part->Truncate(first_entry);
+      part->AppendRange(kept, 0, kept.size());
+    }
+  }
 
+  std::vector<std::string> null_values_;
+  Selection entries_;
   std::string* complaint_ = nullptr;
 };
 
@@ -161,9 +181,12 @@ bool JsonReader::ReadRecord(std::string_view text, const FieldReader& fields, Co
                        [&](json::document& document) { return walker_->Record(document, fields, row, size); });
 }
 
-bool JsonReader::ReadNested(std::string_view text, const FieldReader& field, Column& into, std::string& complaint) {
-  return walker_->Walk(text, complaint,
-                       [&](json::document& document) { return walker_->Nested(document, field, into); });
+void JsonReader::ReadNested(std::string text, const FieldReader& field, Column& into, std::string& complaint) {
+  const std::size_t size = text.size();
+  text.append(kTextPadding, ' ');
+  const auto read = [&](json::document& document) { return walker_->Nested(document, field, into); };
+  if (!walker_->Walk({text.data(), size}, complaint, read) && !complaint.starts_with("column"))
+    complaint = field.Complaint(complaint);
 }
 
 }  // namespace weir

@@ -9,19 +9,19 @@ namespace weir {
 
 /// Reads JSON straight into columns. Not thread-safe.
 ///
-/// At least kTextPadding readable bytes must follow each text. A call that fails says why in `complaint`, and may
-/// leave part of a value behind.
+/// A call that fails says why in `complaint`, and may leave part of a value behind.
 class JsonReader {
  public:
   explicit JsonReader(const proto::Format& format);
   ~JsonReader();
 
   /// Appends the fields that an object has, and that are used, to the children of `row`, which have `size` values.
+  /// At least kTextPadding readable bytes must follow the text.
   bool ReadRecord(std::string_view text, const FieldReader& fields, Column& row, std::size_t size,
                   std::string& complaint);
 
   /// Appends an array, a map or a row.
-  bool ReadNested(std::string_view text, const FieldReader& field, Column& into, std::string& complaint);
+  void ReadNested(std::string text, const FieldReader& field, Column& into, std::string& complaint);
 
  private:
   class Walker;

@@ -1,6 +1,6 @@
 #include "operators/formats/record_builder.h"
 
-#include "runtime/data/value_printer.h"
+#include "runtime/base/base64.h"
 #include "runtime/expr/type_parser.h"
 
 namespace weir {
@@ -11,8 +11,7 @@ constexpr std::size_t kTypicalRecordBytes = 128;
 FieldReader ReaderOf(const Field& field, const std::string& path, const std::string& format, const TimeZone& zone) {
   // A date is the same in every zone.
   FieldReader reader{field.name, path, field.type,
-                     ValueParser(field.type, {format, field.type == TypeKind::kDate ? TimeZone() : zone}),
-                     !format.empty()};
+                     ValueParser(field.type, {format, field.type == TypeKind::kDate ? TimeZone() : zone})};
   reader.is_plain_time = field.type.kind() == TypeKind::kTimestamp && format.empty() && zone.IsUtc();
   for (const Field& child : field.type.children()) {
     reader.children.push_back(

@@ -17,7 +17,6 @@ struct FieldReader {
   std::string path;
   Type type;
   ValueParser parser;
-  bool has_format = false;
   bool used = true;
   /// Whether it is a timestamp in ISO 8601, and in UTC unless it has an offset.
   bool is_plain_time = false;

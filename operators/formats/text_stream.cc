@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <optional>
 
 #include "operators/formats/compression.h"
 #include "runtime/base/error.h"
@@ -17,6 +16,7 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t kMagicBytes = 4;
 constexpr std::size_t kPieceBytes = 16 << 10;
+constexpr std::size_t kMostGrowth = 16;
 
 using Converter = std::unique_ptr<void, int (*)(iconv_t)>;
 
@@ -30,12 +30,13 @@ Converter OpenConverter(const std::string& encoding) {
 }
 
 // What is not in the encoding becomes a byte that is not UTF-8, so that its row alone is malformed.
-class Transcoder final : public ByteStream {
+class ToUtf8 final : public ByteStream {
  public:
-  Transcoder(std::unique_ptr<ByteStream> inner, const std::string& encoding, std::string name)
+  ToUtf8(std::unique_ptr<ByteStream> inner, const std::string& encoding, std::string name, bool may_grow)
       : inner_(std::move(inner)),
         converter_(OpenConverter(encoding)),
         name_(std::move(name)),
+        may_grow_(may_grow),
         unit_(AsciiLower(encoding).starts_with("utf-16")   ? 2
               : AsciiLower(encoding).starts_with("utf-32") ? 4
                                                            : 1) {}
@@ -45,8 +46,10 @@ class Transcoder final : public ByteStream {
       const std::size_t had = input_.size();
       input_.resize(had + kPieceBytes);
       input_.resize(had + inner_->Read(&input_[had], kPieceBytes));
-      if (input_.size() == had) return 0;
-      Convert();
+      const bool is_at_end = input_.size() == had;
+      if (is_at_end && may_grow_) return 0;
+      is_at_end ? Flush() : Convert();
+      if (is_at_end && converted_.empty()) return 0;
     }
     const std::size_t count = converted_.copy(into, size);
     converted_.erase(0, count);
@@ -60,7 +63,7 @@ class Transcoder final : public ByteStream {
 
  private:
   void Convert() {
-    converted_.resize(input_.size() * 16);
+    converted_.resize((input_.size() + 1) * kMostGrowth);
     char* in = input_.data();
     char* out = converted_.data();
     std::size_t in_left = input_.size();
@@ -75,9 +78,19 @@ class Transcoder final : public ByteStream {
     input_.erase(0, input_.size() - in_left);
   }
 
+  // Some encodings hold a letter back, in case an accent follows.
+  void Flush() {
+    converted_.resize(kMostGrowth);
+    char* out = converted_.data();
+    std::size_t out_left = converted_.size();
+    iconv(converter_.get(), nullptr, nullptr, &out, &out_left);
+    converted_.resize(converted_.size() - out_left);
+  }
+
   std::unique_ptr<ByteStream> inner_;
   Converter converter_;
   std::string name_;
+  bool may_grow_;
   std::size_t unit_;
   std::string input_;
   std::string converted_;
@@ -99,20 +112,23 @@ class CarriageReturnsToLineFeeds final : public ByteStream {
   std::unique_ptr<ByteStream> inner_;
 };
 
-// Without a mark, UTF-16 shows in the zeros of its ASCII characters.
-std::optional<std::string> EncodingOf(std::string_view start) {
+// Empty for UTF-8. A byte-order mark counts first. Without one, UTF-16 shows in the zeros of its ASCII characters.
+std::string EncodingOf(std::string_view start, const std::string& declared) {
   if (start.starts_with("\xef\xbb\xbf")) return "";
   if (start.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
   if (start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (start.size() < kMagicBytes) return start.starts_with("\xff\xfe") ? std::optional("UTF-16LE") : std::nullopt;
-  if (start.starts_with("\xff\xfe") || (start[0] != 0 && start[1] == 0 && start[3] == 0)) return "UTF-16LE";
-  if (start.starts_with("\xfe\xff") || (start[0] == 0 && start[1] != 0 && start[2] == 0)) return "UTF-16BE";
-  return std::nullopt;
+  if (start.starts_with("\xff\xfe")) return "UTF-16LE";
+  if (start.starts_with("\xfe\xff")) return "UTF-16BE";
+  if (start.size() < kMagicBytes || AsciiLower(declared).starts_with("utf-32")) return declared;
+  if (start[0] != 0 && start[1] == 0 && start[3] == 0) return "UTF-16LE";
+  if (start[0] == 0 && start[1] != 0 && start[2] == 0) return "UTF-16BE";
+  return declared;
 }
 
 void RefuseOtherFormats(std::string_view start, const std::string& name) {
+  if (start.starts_with("PAR1\x15"))
+    Throw(Fault::kPermanent, R"({}: the file is Parquet; set "format: parquet")", name);
   const char* format = start.starts_with("PK\x03\x04")    ? "a ZIP archive or an Excel workbook"
-                       : start.starts_with("PAR1\x15")    ? "a Parquet file"
                        : start.starts_with("BZh91AY")     ? "compressed with bzip2"
                        : start.starts_with("\xfd\x37zXZ") ? "compressed with xz"
                                                           : nullptr;
@@ -134,17 +150,19 @@ std::unique_ptr<ByteStream> OpenText(std::unique_ptr<ByteStream> bytes, const st
   if (may_grow && first_bytes.size() < kMagicBytes && first_bytes.find('\n') == std::string_view::npos) return nullptr;
   RefuseOtherFormats(first_bytes, name);
 
-  const std::string found = EncodingOf(first_bytes).value_or(encoding);
-  auto text = found.empty()
-                  ? std::move(encoded)
-                  : std::make_unique<PeekableStream>(std::make_unique<Transcoder>(std::move(encoded), found, name));
+  const std::string found = EncodingOf(first_bytes, encoding);
+  auto text =
+      found.empty()
+          ? std::move(encoded)
+          : std::make_unique<PeekableStream>(std::make_unique<ToUtf8>(std::move(encoded), found, name, may_grow));
   if (text->Peek(kMagicBytes).starts_with("\xef\xbb\xbf")) text->Skip(3);
 
   const std::string_view start = text->Peek(kPieceBytes).substr(0, kPieceBytes);
   if (start.find('\n') != std::string_view::npos) return text;
-  if (may_grow && start.size() < kPieceBytes) return nullptr;
-  const std::size_t first_return = start.find('\r');
-  if (first_return == std::string_view::npos || first_return == kPieceBytes - 1) return text;
+  // A carriage return with nothing after it may yet get its line feed.
+  const std::size_t after_return = start.find_first_not_of('\r', start.find('\r'));
+  if (after_return == std::string_view::npos && may_grow && start.size() < kPieceBytes) return nullptr;
+  if (after_return == std::string_view::npos && (!start.ends_with('\r') || start.size() == kPieceBytes)) return text;
   return std::make_unique<CarriageReturnsToLineFeeds>(std::move(text));
 }
 

@@ -1,5 +1,6 @@
 #include "operators/aggregate/aggregate_plan.h"
 #include "operators/join/join.h"
+#include "operators/join/join_pairs.h"
 #include "operators/registry.h"
 #include "operators/rows/rows_operator.h"
 #include "runtime/base/text.h"
@@ -13,12 +14,7 @@ NodeDraft DraftJoin(const JoinInput& left, const JoinInput& right, const std::op
   const bool regular = settings.mode() == Join::REGULAR;
   if (!regular) settings.clear_time_to_live_micros();
   const auto left_width = static_cast<std::uint32_t>(left.stream.schema.size());
-  // Stored state goes by names, so no two may be the same.
-  Schema both = left.stream.schema;
-  for (Field field : right.stream.schema) {
-    while (FindField(both, field.name)) field.name += "'";
-    both.push_back(field);
-  }
+  const Schema both = JoinedSchema(left.stream.schema, right.stream.schema);
   Stream output{.schema = GivesOnlyLeft(settings.type()) ? left.stream.schema : both,
                 .timed = !regular && left.stream.timed,
                 .bounded = left.stream.bounded && right.stream.bounded};

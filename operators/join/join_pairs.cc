@@ -4,12 +4,19 @@
 
 namespace weir {
 
+Schema JoinedSchema(Schema left, const Schema& right) {
+  for (Field field : right) {
+    while (FindField(left, field.name)) field.name += "'";
+    left.push_back(std::move(field));
+  }
+  return left;
+}
+
 PairBuilder::PairBuilder(OperatorContext& context, const proto::Join& settings)
     : context_(context),
       nulls_match_(settings.nulls_match()),
-      schema_(context.InputSchema(0)),
+      schema_(JoinedSchema(context.InputSchema(0), context.InputSchema(1))),
       output_(context.node().outputs(0).used().begin(), context.node().outputs(0).used().end()) {
-  schema_.insert(schema_.end(), context.InputSchema(1).begin(), context.InputSchema(1).end());
   if (!settings.has_condition()) return;
   condition_.emplace(settings.condition());
   tested_.resize(schema_.size());

@@ -47,4 +47,7 @@ class PairBuilder {
   std::vector<bool> output_;
 };
 
+/// Stored state and shown rows go by names, so a name that is taken gets a `'`.
+Schema JoinedSchema(Schema left, const Schema& right);
+
 }  // namespace weir

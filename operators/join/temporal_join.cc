@@ -41,10 +41,16 @@ class TemporalJoin final : public OrderedOperator {
     Batch own = left.Finish();
     own.times = Share(std::move(times));
     const Batch partners = right.Finish();
-    const std::vector<char> holds = pairs_.Test(0, own, partners, candidates);
-    JoinPairs output;
+    JoinPairs tested;
     for (std::uint32_t row = 0; row < own.rows; ++row) {
-      const bool matches = holds[row] != 0 && candidates.partner[row] != kNoRow && pairs_.HasKey(0, own, row);
+      if (candidates.partner[row] != kNoRow && pairs_.HasKey(0, own, row)) tested.Add(row, candidates.partner[row]);
+    }
+    const std::vector<char> holds = pairs_.Test(0, own, partners, tested);
+    JoinPairs output;
+    for (std::uint32_t row = 0, pair = 0; row < own.rows; ++row) {
+      const bool was_tested = pair < tested.size() && tested.own[pair] == row;
+      const bool matches = was_tested && holds[pair] != 0;
+      pair += was_tested ? 1 : 0;
       if (matches || KeepsUnmatched(settings_.type(), 0)) output.Add(row, matches ? candidates.partner[row] : kNoRow);
     }
     EmitResults(pairs_.Build(0, own, partners, output));

@@ -37,7 +37,12 @@ class MatchRecognize final : public OrderedOperator {
     rows.times = Share(std::move(times));
     RowErrors errors;
     matcher_.Load(rows, context().WallClock(), errors);
-    for (std::size_t i = 0, first = 0; i < runs.size(); first += stored[i++].size()) Search(runs[i], stored[i], first);
+    try {
+      for (std::size_t i = 0, first = 0; i < runs.size(); first += stored[i++].size())
+        Search(runs[i], stored[i], first);
+    } catch (const Error& error) {
+      Throw(error.fault(), "{}: {}", context().node().ledger_name(), error.what());
+    }
     const Batch results = matcher_.Measures();
     RejectResults(context().InputSchema(), rows, std::move(errors));
     EmitResults(results);

@@ -57,14 +57,19 @@ void Matcher::Load(const Batch& rows, Micros now, RowErrors& errors) {
   for (Probe& probe : probes_) {
     if (probe.aggregation) {
       probe.input = probe.aggregation->Prepare(rows, now);
-      errors.insert(errors.end(), probe.input.errors.begin(), probe.input.errors.end());
+      probe.failures = ByRow(probe.input.errors);
     } else {
-      probe.values = probe.value->Evaluate(rows, now, errors);
+      RowErrors failed;
+      probe.values = probe.value->Evaluate(rows, now, failed);
+      probe.failures = ByRow(failed);
     }
     own.columns.push_back(probe.values);
   }
   for (Condition& condition : conditions_) {
-    if (condition.program && condition.plain) condition.results = condition.program->Evaluate(own, now, errors);
+    if (!condition.program || !condition.plain) continue;
+    RowErrors failed;
+    condition.results = condition.program->Evaluate(own, now, failed);
+    condition.failures = ByRow(failed);
   }
   kept_.clear();
   kept_rows_.clear();
@@ -118,10 +123,24 @@ Matcher::Outcome Matcher::Try(std::size_t first, std::size_t start, std::size_t 
               "conditions stricter");
 }
 
+Matcher::Failures Matcher::ByRow(const RowErrors& errors) {
+  Failures failures;
+  for (const RowError& error : errors) failures.emplace(error.row, error.reason);
+  return failures;
+}
+
+void Matcher::Report(Failures& failures, std::size_t row) {
+  if (auto failure = failures.extract(row)) errors_->push_back({failure.key(), std::move(failure.mapped())});
+}
+
 bool Matcher::Holds(std::size_t element, std::size_t row) {
   Condition& condition = conditions_[settings_.pattern(static_cast<int>(element)).variable()];
   if (!condition.program) return true;
-  if (condition.plain) return condition.results->IsTrue(row);
+  if (condition.plain) {
+    for (const std::uint32_t probe : condition.probes) Report(probes_[probe].failures, row);
+    Report(condition.failures, row);
+    return condition.results->IsTrue(row);
+  }
   bounds_[element + 1] = row + 1;
   Batch one{1, std::vector<ColumnPtr>(probes_.size())};
   for (const std::uint32_t probe : condition.probes) {
@@ -149,6 +168,7 @@ void Matcher::AppendProbe(std::uint32_t index, std::size_t elements, Column& int
   Probe& probe = probes_[index];
   const Selection rows = RowsOf(given.has_variable() ? std::optional(given.variable()) : std::nullopt, elements);
   if (probe.aggregation) {
+    for (const std::uint32_t row : rows) Report(probe.failures, row);
     SlotArena arena(probe.aggregation->layout());
     const Slot state = arena.Add();
     probe.aggregation->Add(probe.input, rows, std::vector(rows.size(), state));
@@ -158,13 +178,12 @@ void Matcher::AppendProbe(std::uint32_t index, std::size_t elements, Column& int
     return;
   }
   const std::size_t offset = given.offset();
-  if (given.kind() == Match::Probe::PREVIOUS)
-    return rows.empty() || rows.back() < first_ + offset ? into.AppendNull()
-                                                         : into.AppendRange(*probe.values, rows.back() - offset, 1);
-  offset >= rows.size()
-      ? into.AppendNull()
-      : into.AppendRange(*probe.values, rows[given.kind() == Match::Probe::FIRST ? offset : rows.size() - 1 - offset],
-                         1);
+  const bool looks_back = given.kind() == Match::Probe::PREVIOUS;
+  if (looks_back ? rows.empty() || rows.back() < first_ + offset : offset >= rows.size()) return into.AppendNull();
+  const std::size_t row =
+      looks_back ? rows.back() - offset : rows[given.kind() == Match::Probe::FIRST ? offset : rows.size() - 1 - offset];
+  Report(probe.failures, row);
+  into.AppendRange(*probe.values, row, 1);
 }
 
 std::size_t Matcher::NextStart() const {

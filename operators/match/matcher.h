@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "operators/aggregate/aggregation.h"
 #include "operators/match/match.pb.h"
 
@@ -10,7 +12,8 @@ class Matcher {
  public:
   explicit Matcher(const proto::Match& settings);
 
-  /// The rows to match in, which are sorted within each key, with their times. Failures go to `errors`.
+  /// The rows to match in, which are sorted within each key, with their times. What fails for a row
+  /// goes to `errors` only if a match tries to use it.
   void Load(const Batch& rows, Micros now, RowErrors& errors);
 
   enum class Outcome { kMatch, kNone, kUndecided };
@@ -32,11 +35,15 @@ class Matcher {
   std::size_t reach() const { return reach_; }
 
  private:
+  /// Causes, by row.
+  using Failures = std::map<std::uint32_t, std::string>;
+
   struct Probe {
     std::optional<Program> value;
     std::optional<Aggregation> aggregation;
     ColumnPtr values;
     Aggregation::Input input;
+    Failures failures;
   };
 
   struct Condition {
@@ -45,8 +52,11 @@ class Matcher {
     /// It looks only at the row itself, so it is computed for all at once.
     bool plain = true;
     ColumnPtr results;
+    Failures failures;
   };
 
+  static Failures ByRow(const RowErrors& errors);
+  void Report(Failures& failures, std::size_t row);
   bool Holds(std::size_t element, std::size_t row);
   /// Among the first `elements` of the pattern.
   Selection RowsOf(std::optional<std::uint32_t> variable, std::size_t elements) const;

@@ -196,8 +196,6 @@ proto::LogPlace ReadLogPlace(const Setting& node, const std::string& key, const 
   return place;
 }
 
-std::string Describe(const proto::MessageLayout& layout) {
-  return layout.value_format().debezium() ? "debezium-json" : NameOf(layout.value_format().kind());
-}
+std::string Describe(const proto::MessageLayout& layout) { return NameOf(layout.value_format()); }
 
 }  // namespace weir

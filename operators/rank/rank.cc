@@ -11,7 +11,7 @@ namespace {
 
 using proto::Rank;
 
-// A row that has been emitted for good is kept with this time, which no later row sorts before.
+// A row that has been emitted for good is kept with this time, so that it gets no timer again.
 constexpr Micros kEmitted = kBeginningOfTime;
 
 bool GoesByWatermark(const Rank& settings) {

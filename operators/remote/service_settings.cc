@@ -1,5 +1,7 @@
 #include "operators/remote/service_settings.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "runtime/base/secret.h"
@@ -7,6 +9,14 @@
 #include "runtime/net/http_client.h"
 
 namespace weir {
+namespace {
+
+bool IsUrlWithPassword(const std::string& text) {
+  static const RE2 pattern("^[a-z:]+://(?:[^/@]*:[^/@]+@|.*[?&]password=)");
+  return RE2::PartialMatch(text, pattern);
+}
+
+}  // namespace
 
 Words AwsKeys() { return {"region", "endpoint", "credentials"}; }
 
@@ -47,7 +57,8 @@ void WarnOfPlainPasswords(const Setting& node, NodeDraft& draft) {
     if (entry.key == "schema" || entry.key == "fields" || entry.key == "partition_by") continue;
     WarnOfPlainPasswords(entry, draft);
     const std::string key = AsciiLower(entry.key);
-    const bool is_password = key.ends_with("password") || key == "secret_access_key" || key == "authorization";
+    const bool is_password = key.ends_with("password") || key == "secret_access_key" || key == "session_token" ||
+                             key == "authorization" || IsUrlWithPassword(entry.text);
     if (is_password && entry.IsText() && !entry.text.empty() && !HasSecret(entry.text))
       draft.warnings.push_back(
           entry.Describe("this is stored with the job; write ${env:NAME} or ${file:PATH} to keep it secret"));

@@ -1,8 +1,5 @@
 #include "operators/remote/waiting_operator.h"
 
-#include <atomic>
-#include <future>
-
 namespace weir {
 namespace {
 
@@ -54,22 +51,6 @@ void WaitingOperator::CallIfFree() {
         CallIfFree();
         context().task().wake();
       });
-}
-
-void InParallel(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
-    try {
-      for (std::size_t index = 0; (index = next++) < count;) work(index);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min(threads, count)) others.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace weir

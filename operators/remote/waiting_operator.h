@@ -47,7 +47,4 @@ class WaitingOperator : public Operator {
   FlowMeter served_;
 };
 
-/// Calls `work` with each number below `count`, on up to `threads` threads. Blocks, and throws the first error.
-void InParallel(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work);
-
 }  // namespace weir

@@ -50,7 +50,7 @@ class RowsOperator : public Operator {
   /// Counts a batch in. With `calls_late`, it first sets aside the rows that are behind their watermark.
   Batch Admit(std::size_t input, const Batch& batch, bool calls_late);
   void EmitResults(const Batch& batch);
-  /// Fails the job if there are any.
+  /// Sends them to `errors`, and fails the job if nothing reads that.
   void RejectResults(const Schema& schema, const Batch& batch, RowErrors errors);
 
   /// Notes that rows were let go because this input has ended. From then on, a row on it fails the job.

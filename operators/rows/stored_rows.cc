@@ -138,4 +138,11 @@ Batch GatherRows(const Batch& batch, Rows rows) {
   return gathered;
 }
 
+Batch OnlyUsed(Batch batch, const proto::Output& output) {
+  for (std::size_t column = 0; column < batch.columns.size(); ++column) {
+    if (!output.used(static_cast<int>(column))) batch.columns[column] = nullptr;
+  }
+  return batch;
+}
+
 }  // namespace weir

@@ -86,4 +86,7 @@ ColumnPtr GatherColumn(const ColumnPtr& column, Rows rows);
 /// Rows in any order and number, with their times and watermarks. Updates become deletes and inserts.
 Batch GatherRows(const Batch& batch, Rows rows);
 
+/// Without the columns that nothing reads of `output`, which starts with the batch's own.
+Batch OnlyUsed(Batch batch, const proto::Output& output);
+
 }  // namespace weir

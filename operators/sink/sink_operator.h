@@ -5,7 +5,7 @@
 
 namespace weir {
 
-/// What all sinks share: the ledger, and the start of each table in `complete` mode.
+/// What the sinks that write on their task's thread share: the ledger, and the start of each table in `complete` mode.
 class SinkOperator : public Operator {
  public:
   explicit SinkOperator(OperatorContext& context)

@@ -38,11 +38,7 @@ class Unnest final : public Operator {
 
  private:
   void Emit(const Batch& batch, const Column& values, const Selection& parents, const Selection& elements) {
-    Batch used = batch;
-    for (std::size_t i = 0; i < used.columns.size(); ++i) {
-      if (!context().node().outputs(0).used(static_cast<int>(i))) used.columns[i] = nullptr;
-    }
-    Batch output = GatherRows(used, parents);
+    Batch output = GatherRows(OnlyUsed(batch, context().node().outputs(0)), parents);
     Column added(values.type());
     added.AppendRows(values, elements);
     output.columns.push_back(Share(std::move(added)));

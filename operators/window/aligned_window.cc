@@ -24,8 +24,7 @@ class AlignedWindow final : public WindowOperator {
   }
 
   void Process(std::size_t input, const Batch& batch) override {
-    const bool combined = context().node().inputs(static_cast<int>(input)).routing() == proto::BY_ENCODED_KEY;
-    combined ? MergePartials(batch) : AddRows(batch);
+    IsCombined(input) ? MergePartials(batch) : AddRows(batch);
   }
 
   Step Work() override {
@@ -91,8 +90,7 @@ class AlignedWindow final : public WindowOperator {
   // source.
   void MergePartials(const Batch& batch) {
     SlotArena arena(aggregation().layout());
-    std::vector<Slot> partials(batch.rows);
-    for (std::size_t row = 0; row < batch.rows; ++row) partials[row] = arena.Add(batch.columns[1]->GetString(row));
+    const std::vector<Slot> partials = PartialsOf(batch, arena);
     const Micros closed_through = grid_.ToGrid(Horizon());
     const Placement placement = Place(
         RowRange(0, batch.rows), [&](std::size_t row) { return batch.times->Get<Micros>(row); },

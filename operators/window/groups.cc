@@ -17,8 +17,7 @@ class Groups final : public WindowOperator {
   }
 
   void Process(std::size_t input, const Batch& batch) override {
-    if (context().node().inputs(static_cast<int>(input)).routing() == proto::BY_ENCODED_KEY)
-      return MergePartials(batch);
+    if (IsCombined(input)) return MergePartials(batch);
     const Aggregation::Input admitted = Admit(batch);
     const Selection rows = SetAside(admitted, {});
     Change(Keys::Of(batch, AsRows(settings().key())), rows,
@@ -30,9 +29,7 @@ class Groups final : public WindowOperator {
 
   Step Work() override {
     const bool ends = watermark() == kEndOfTime;
-    // Without a key there is one row, even for no input.
-    if (ends && settings().key().empty() && !std::exchange(ended_, true))
-      Change(Keys::Of({.rows = 1}, {}), RowRange(0, 1), [](Slots) {});
+    if (ends && settings().key().empty() && !std::exchange(ended_, true)) EnsureOneRow();
     if (!cursor_ && changed_.Has(0) && (ends || !context().task().plan.plan().batch())) {
       if (ends || context().Now() >= next_pass_) {
         cursor_.emplace(changed_[0]);
@@ -59,10 +56,16 @@ class Groups final : public WindowOperator {
     if (members_) members_->TakeFromGrown(keys, rows, slots);
   }
 
+  // Without a key there is one row, even for no input.
+  void EnsureOneRow() {
+    const Keys key = Keys::Of({.rows = 1}, {});
+    const Selection row = RowRange(0, 1);
+    if (emitted_[0]->Find(key, row)[0] == StateTable::kNoEntry) Change(key, row, [](Slots) {});
+  }
+
   void MergePartials(const Batch& batch) {
     SlotArena arena(aggregation().layout());
-    std::vector<Slot> partials(batch.rows);
-    for (std::size_t row = 0; row < batch.rows; ++row) partials[row] = arena.Add(batch.columns[1]->GetString(row));
+    const std::vector<Slot> partials = PartialsOf(batch, arena);
     Change(Keys::OfEncoded(batch.columns[0]), RowRange(0, batch.rows),
            [&](Slots slots) { aggregation().Merge(slots, partials); });
   }
@@ -134,6 +137,8 @@ class Groups final : public WindowOperator {
       }
       totals_[0]->Erase(total_of[row]);
       emitted_[0]->Erase(emitted_of[row]);
+      // An empty entry tells that the one row has been given.
+      if (settings().key().empty()) emitted_[0]->Upsert(keys, rows);
     }
     return Step::kMore;
   }

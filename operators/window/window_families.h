@@ -6,10 +6,10 @@ namespace weir {
 
 // The ids of the families of tables that windows store, which can never change.
 
-/// A tumbling, sliding or global window's slices, a count window's open rows, or each key's sessions.
+/// A tumbling, sliding or global window's slices, a count window's open rows, each key's sessions, or a group's totals.
 constexpr std::uint8_t kMainFamily = 0;
+/// No shape has both of these.
 constexpr std::uint8_t kChangedSessionsFamily = 1;
-
 constexpr std::uint8_t kPartlyLateFamily = 1;
 constexpr std::uint8_t kEmittedFamily = 2;
 constexpr std::uint8_t kChangedFamily = 3;

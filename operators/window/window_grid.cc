@@ -15,7 +15,8 @@ WindowGrid::WindowGrid(const proto::Window& settings)
       every_(settings.every_micros()),
       offset_(settings.offset_micros()),
       zone_(TimeZone::Named(settings.timezone())) {
-  // Windows of an hour or less keep their length when the clocks change, so the hour that comes twice stays two.
+  // Windows whose step divides an hour keep their length when the clocks change, so the hour that comes twice stays
+  // two.
   if (settings.shape() == proto::Window::ALIGNED && kHour % every_ == 0) {
     offset_ -= zone_.ToLocal(kYear2020) - kYear2020;
     zone_ = {};

@@ -50,6 +50,16 @@ Aggregation::Input WindowOperator::Admit(const Batch& batch) {
   return input;
 }
 
+bool WindowOperator::IsCombined(std::size_t input) const {
+  return context().node().inputs(static_cast<int>(input)).routing() == proto::BY_ENCODED_KEY;
+}
+
+std::vector<Slot> WindowOperator::PartialsOf(const Batch& combined, SlotArena& arena) {
+  std::vector<Slot> partials(combined.rows);
+  for (std::size_t row = 0; row < combined.rows; ++row) partials[row] = arena.Add(combined.columns[1]->GetString(row));
+  return partials;
+}
+
 Selection WindowOperator::SetAside(const Aggregation::Input& input, const Selection& late) {
   RowErrors errors;
   Selection aside = late;

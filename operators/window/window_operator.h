@@ -20,6 +20,10 @@ class WindowOperator : public Operator {
   /// Computes the aggregates' arguments. In processing time, the rows are stamped with the clock.
   Aggregation::Input Admit(const Batch& batch);
 
+  /// Whether a combiner sends this input. Its batches then hold keys and their partial states.
+  bool IsCombined(std::size_t input) const;
+  static std::vector<Slot> PartialsOf(const Batch& combined, SlotArena& arena);
+
   /// The watermark less the allowed lateness, by which a row is judged.
   Micros HorizonOf(const Batch& batch, std::size_t row) const {
     const Micros judged_by = std::max(batch.WatermarkAt(row), watermark() - settings_.input_lag_micros());

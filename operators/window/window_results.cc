@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "operators/window/window_shape.h"
+
 namespace weir {
 
 WindowResults::WindowResults(OperatorContext& context, const proto::Window& settings, Aggregation& aggregation)
     : context_(context),
       aggregation_(aggregation),
       key_columns_(settings.key_size()),
-      has_bounds_(settings.shape() == proto::Window::ALIGNED || settings.shape() == proto::Window::SESSION),
+      has_bounds_(HasBounds(settings)),
       label_columns_(key_columns_ + (has_bounds_ ? 2 : 0)) {}
 
 void WindowResults::Insert(std::span<const Window> windows, Slots states) {

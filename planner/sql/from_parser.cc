@@ -29,9 +29,9 @@ std::optional<FromItem> QueryParser::NextJoin() {
                           : tokens_.Accept("full")  ? Join::FULL
                                                     : Join::INNER;
   const bool named = type == Join::INNER ? tokens_.Accept("inner") : (tokens_.Accept("outer"), true);
-  if (!natural && !named && !tokens_.Peek().Is("join")) return std::nullopt;
   for (const char* word : {"semi", "anti"})
     Refuse(word, "write a semi join as WHERE EXISTS (...), and an anti join as WHERE NOT EXISTS (...)");
+  if (!natural && !named && !tokens_.Peek().Is("join")) return std::nullopt;
   tokens_.Expect("join");
   FromItem item = Item();
   item.join = type;

@@ -115,6 +115,9 @@ Relation QueryPlanner::PlanFrom(const Select& select, Conditions& conditions, co
     }
     if (may_filter) Filter(relation, TakeBindable(relation, conditions), context);
   }
+  // A name that was taken for an early table's column may be a later one's too, which Find refuses.
+  for (const Syntax* condition : all)
+    Walk(*condition, [&](const Syntax& part) { return !writer_.BinderOf(relation).Find(part); });
   return relation;
 }
 
@@ -142,6 +145,18 @@ Relation QueryPlanner::PlanItem(const FromItem& item, const Context& context) {
   return std::move(*relation);
 }
 
+// For a join that has been made without its ON.
+void QueryPlanner::FilterByOn(Relation& joined, const FromItem& item, std::string_view right_side,
+                              const Context& context) {
+  const Conditions on = Conjuncts(item.on);
+  for (const Syntax* condition : item.join == proto::Join::LEFT ? on : Conditions()) {
+    const Bound passes = writer_.BinderOf(joined).Condition(*condition);
+    if (!passes.constant || !passes.constant->IsTrue(0))
+      throw TextError(condition->offset, fmt::format("a left join with {} takes only ON TRUE", right_side));
+  }
+  Filter(joined, on, context);
+}
+
 // With `conditions`, it takes those of WHERE that can be the join's own.
 Relation QueryPlanner::JoinItem(Relation left, const FromItem& item, Conditions* conditions, const Context& context) {
   JoinRequest request{.type = item.join,
@@ -149,21 +164,21 @@ Relation QueryPlanner::JoinItem(Relation left, const FromItem& item, Conditions*
                       .conditions = Conjuncts(item.on),
                       .as_of = item.as_of ? &*item.as_of : nullptr};
   if (item.kind == Kind::kUnnest) {
+    if (item.natural || !item.using_columns.empty() || item.as_of)
+      throw TextError(item.name.offset, "a join with UNNEST takes only ON");
     const std::size_t first = left.columns.size();
     PlanUnnest(writer_, left, item);
     NameColumns(left, first, item);
-    const std::size_t before = left.conditions.size();
-    Filter(left, request.conditions, context);
-    if (item.join == proto::Join::LEFT &&
-        std::any_of(left.conditions.begin() + static_cast<std::ptrdiff_t>(before), left.conditions.end(),
-                    [](const Bound& condition) { return !condition.constant || !condition.constant->IsTrue(0); }))
-      throw TextError(item.on->offset, "a left join with UNNEST takes only ON TRUE");
+    FilterByOn(left, item, "UNNEST", context);
     return left;
   }
   Relation right;
+  std::vector<Bound> row_of_nothing;
   if (item.lateral && item.kind == Kind::kSubquery) {
     if (KeepsUnmatched(item.join, 1)) throw TextError(item.name.offset, "LATERAL takes an inner or a left join");
-    right = PlanCorrelated(item.query, left, request, context);
+    Subquery planned = PlanCorrelated(item.query, left, request, context);
+    right = std::move(planned.rows);
+    row_of_nothing = std::move(planned.row_of_nothing);
     NameColumns(right, 0, item);
   } else {
     right = PlanItem(item, context);
@@ -176,6 +191,13 @@ Relation QueryPlanner::JoinItem(Relation left, const FromItem& item, Conditions*
       shared.push_back({column.name, item.name.offset});
   }
   if (!shared.empty() && item.lateral) throw TextError(item.name.offset, "LATERAL takes ON, not USING");
+  const bool is_all_null = std::ranges::all_of(row_of_nothing, &IsNullConstant);
+  if (item.join == proto::Join::LEFT ? !is_all_null : !row_of_nothing.empty()) {
+    request.conditions.clear();
+    Relation joined = JoinEachRow(std::move(left), {std::move(right), std::move(row_of_nothing)}, request);
+    FilterByOn(joined, item, "a subquery that always gives a row", context);
+    return joined;
+  }
   for (const Word& name : shared)
     request.equal.emplace_back(ColumnNamed(writer_.BinderOf(left), name), ColumnNamed(writer_.BinderOf(right), name));
   if (conditions != nullptr && shared.empty())

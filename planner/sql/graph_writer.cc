@@ -32,8 +32,9 @@ std::size_t GraphWriter::Add(const std::string& label, NodeDraft draft, std::vec
                       node.draft.outputs[0].stream.schema == draft.outputs[0].stream.schema;
     if (same) return i;
   }
-  if (graph_.nodes.size() == kMaxNodes)
-    throw TextError(0, fmt::format("a job has at most {} nodes", WithCommas(kMaxNodes)));
+  if (graph_.nodes.size() >= kMaxNodes)
+    throw TextError(0,
+                    fmt::format("a job has at most {} nodes, and {} needs more", WithCommas(kMaxNodes), Quote(owner_)));
   graph_.nodes.push_back({name, role, std::move(inputs), std::move(draft)});
   return graph_.nodes.size() - 1;
 }

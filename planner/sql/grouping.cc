@@ -169,10 +169,16 @@ class GroupBy {
     if (window != select_.group_keys.end()) AddGroupWindow(*window);
     if (select_.grouping_sets.size() > 1) ExpandSets();
     for (const Syntax& key : select_.group_keys) keys_.push_back(IsGroupWindow(key) ? Label(1) : KeyOf(key));
-    for (const Syntax* key : further_keys) keys_.push_back(KeyOf(*key));
+    for (const Syntax* key : further_keys) {
+      // They are in every grouping set, though an equal key of GROUP BY may not be.
+      key_uses_.emplace_back(key, keys_.size());
+      keys_.push_back(writer_.BinderOf(input_).Column(*key));
+    }
     first_label_key_ = keys_.size();
     for (std::size_t i = 0; group_window_ != nullptr && i < 3; ++i) keys_.push_back(Label(i));
-    for (const Syntax* use : uses) Walk(*use, [&](const Syntax& part) { return Classify(part); });
+    for (const Syntax* use : uses) {
+      if (std::ranges::count(further_keys, use) == 0) Walk(*use, [&](const Syntax& part) { return Classify(part); });
+    }
 
     std::vector<Attribute> grouped = keys_;
     if (set_column_) grouped.push_back({.value = *set_column_, .hidden = true});
@@ -188,7 +194,7 @@ class GroupBy {
     Relation groups = Grouping(writer_, input_, grouped, calls_, group_window_ != nullptr, offset_).Plan();
     for (const auto& [part, key] : key_uses_) {
       Attribute column = groups.columns[key];
-      if (part->text.ends_with("_proctime"))
+      if (group_window_ != nullptr && part->IsCall(group_window_->text + "_proctime"))
         column = {.value = Bind({.kind = Syntax::Kind::kCall, .text = "now", .target = column.value.type}, {}),
                   .time = Attribute::Time::kProcessing};
       column.table.clear();
@@ -196,6 +202,9 @@ class GroupBy {
       column.origin = part;
       groups.columns.push_back(std::move(column));
     }
+    for (const auto& [part, column] : constants_)
+      groups.columns.push_back(
+          {.name = input_.columns[column].name, .value = input_.columns[column].value, .hidden = true, .origin = part});
     for (const auto& [part, bits] : groupings_) {
       const Bound set = set_column_ ? groups.columns[keys_.size()].value : Bound::OfNumber(1);
       groups.columns.push_back({.value = OfSet(bits, set, offset_), .hidden = true, .origin = part});
@@ -297,7 +306,10 @@ class GroupBy {
     }
     const Binder binder = writer_.BinderOf(input_);
     if (const std::optional<std::size_t> column = binder.Find(part)) {
-      if (input_.columns[*column].value.constant) return true;
+      if (input_.columns[*column].value.constant) {
+        constants_.emplace_back(&part, *column);
+        return false;
+      }
       throw TextError(part.offset,
                       fmt::format("the column {0} must be in GROUP BY, or inside an aggregate such as MAX({0})",
                                   input_.columns[*column].name));
@@ -319,6 +331,8 @@ class GroupBy {
   std::size_t first_label_key_ = 0;
   std::vector<const Syntax*> calls_;
   std::vector<std::pair<const Syntax*, std::size_t>> key_uses_;
+  /// Uses of the input's columns that have one value, and so need not be grouped.
+  std::vector<std::pair<const Syntax*, std::size_t>> constants_;
   std::vector<std::pair<const Syntax*, std::vector<std::int64_t>>> groupings_;
 };
 

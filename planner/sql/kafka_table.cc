@@ -34,8 +34,7 @@ void ReadJaas(const ServiceTable& target, const Word& config) {
 // Those of Java's client that only tune it, and that librdkafka lacks, are left for Finish to warn of.
 void ReadProperties(const ServiceTable& target) {
   OptionReader& options = target.options;
-  options.Get("properties.bootstrap.servers");
-  options.Copy("properties.bootstrap.servers", target.settings, "brokers");
+  options.CopyRequired("properties.bootstrap.servers", target.settings, "brokers");
   if (options.Find("properties.group.id") != nullptr && !target.is_sink)
     options.Copy("properties.group.id", target.settings, "group");
   const Word* jaas = options.Find("properties.sasl.jaas.config");
@@ -101,8 +100,7 @@ void ReadScan(const ServiceTable& target, bool upserts) {
 
 void ReadDelivery(const ServiceTable& target) {
   OptionReader& options = target.options;
-  options.Get("topic");
-  options.Copy("topic", target.settings, "topic");
+  options.CopyRequired("topic", target.settings, "topic");
   if (options.Choice("sink.delivery-guarantee", {"exactly-once", "at-least-once", "none"}, "exactly-once") !=
       "exactly-once")
     Put(target.settings, "delivery", TextSetting("at_least_once"));

@@ -156,14 +156,8 @@ class MatchPlanner {
       if (part.IsCall("first") || part.IsCall("last") || part.IsCall("prev")) {
         if (part.arguments.empty() || part.arguments.size() > 2)
           throw TextError(part.offset, fmt::format("{} takes a value, and perhaps an offset", part.text));
-        int offset = part.IsCall("prev") ? 1 : 0;
-        if (part.arguments.size() == 2) {
-          const Bound given = binder_.Value(part.arguments[1]);
-          offset = given.constant && given.type == TypeKind::kInt ? given.constant->Get<std::int32_t>(0) : -1;
-          if (offset < 0 || offset > kMaxOffset)
-            throw TextError(part.arguments[1].offset,
-                            fmt::format("expected a number of rows from 0 to {}", WithCommas(kMaxOffset)));
-        }
+        const int usual = part.IsCall("prev") ? 1 : 0;
+        const int offset = part.arguments.size() == 2 ? binder_.RowCount(part.arguments[1], kMaxOffset) : usual;
         return Navigate(part.IsCall("first")  ? Match::Probe::FIRST
                         : part.IsCall("last") ? Match::Probe::LAST
                                               : Match::Probe::PREVIOUS,

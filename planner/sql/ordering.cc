@@ -14,15 +14,7 @@ using Time = Attribute::Time;
 using proto::Over;
 using proto::Rank;
 
-constexpr std::int64_t kMaxRowsBack = 1'000'000;
-
-std::int64_t RowCount(const Binder& binder, const Syntax& syntax) {
-  const Bound count = binder.Value(syntax);
-  if (count.type != TypeKind::kInt || !count.constant || count.constant->IsNull(0) ||
-      count.constant->Get<std::int32_t>(0) < 0 || count.constant->Get<std::int32_t>(0) > kMaxRowsBack)
-    throw TextError(syntax.offset, fmt::format("expected a number of rows from 0 to {}", WithCommas(kMaxRowsBack)));
-  return count.constant->Get<std::int32_t>(0);
-}
+constexpr std::int32_t kMaxRowsBack = 1'000'000;
 
 bool IsPlacing(const Syntax& call) {
   return call.IsCall("lag") || call.IsCall("lead") || call.IsCall("row_number") || call.IsCall("rank") ||
@@ -30,6 +22,7 @@ bool IsPlacing(const Syntax& call) {
 }
 
 Over::Placing ReadPlacing(const Binder& binder, const Syntax& call) {
+  if (call.distinct || !call.filter.empty()) throw TextError(call.offset, "DISTINCT and FILTER are for aggregates");
   Over::Placing placing;
   placing.set_function(call.text);
   const bool has_value = call.IsCall("lag") || call.IsCall("lead");
@@ -40,7 +33,7 @@ Over::Placing ReadPlacing(const Binder& binder, const Syntax& call) {
   if (!has_value) return placing;
   const Bound value = binder.Value(call.arguments[0]);
   *placing.mutable_value() = value.expression;
-  placing.set_offset(call.arguments.size() > 1 ? RowCount(binder, call.arguments[1]) : 1);
+  placing.set_offset(call.arguments.size() > 1 ? binder.RowCount(call.arguments[1], kMaxRowsBack) : 1);
   if (call.arguments.size() > 2)
     *placing.mutable_fallback() =
         Convert(binder.Value(call.arguments[2]), value.type, call.arguments[2].offset).expression;
@@ -158,7 +151,8 @@ void PlanOver(GraphWriter& writer, Relation& relation, const WindowSpec& window,
   over.set_range(window.range);
   if (window.preceding) {
     const bool is_zero = window.preceding->kind == Syntax::Kind::kNumber && window.preceding->text == "0";
-    over.set_preceding(!window.range || is_zero ? RowCount(binder, *window.preceding) : binder.Span(*window.preceding));
+    over.set_preceding(!window.range || is_zero ? binder.RowCount(*window.preceding, kMaxRowsBack)
+                                                : binder.Span(*window.preceding));
     if (window.range && (ordering.keys.size() != 1 || ordering.keys[0].descending || ordering.keys[0].nulls_last ||
                          ordering.keys[0].column.value.type.kind() != TypeKind::kTimestamp || over.preceding() < 0))
       throw TextError(offset,

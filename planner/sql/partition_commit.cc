@@ -1,5 +1,6 @@
 #include "planner/sql/partition_commit.h"
 
+#include "runtime/base/backquote.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 
@@ -21,7 +22,7 @@ std::string FilledIn(const Word& pattern, const std::vector<Word>& partitions) {
     }
     if (name.empty()) throw TextError(pattern.offset, "each $ must be followed by a column of PARTITIONED BY");
     parts.push_back(Literal(pattern.text.substr(at, mark - at)));
-    parts.push_back("cast(`" + ReplaceAll(name, "`", "``") + "` as string)");
+    parts.push_back("cast(" + Backquote(name) + " as string)");
     at = mark + 1 + name.size();
   }
   parts.push_back(Literal(pattern.text.substr(at)));

@@ -99,6 +99,7 @@ std::size_t QueryParser::Add(Query query) {
 std::size_t QueryParser::ReadSubquery() {
   return tokens_.Nested([&] {
     std::vector<NamedQuery> with;
+    std::vector<std::ptrdiff_t> read_before;
     for (bool more = tokens_.Accept("with"); more; more = tokens_.Accept(",")) {
       Refuse("recursive", "WITH RECURSIVE is not supported");
       NamedQuery named{Name("a name for the query")};
@@ -107,10 +108,16 @@ std::size_t QueryParser::ReadSubquery() {
       named.query = ReadSubquery();
       tokens_.Expect(")");
       with.push_back(std::move(named));
+      read_before.push_back(std::ssize(script_.tables_read));
     }
     Query query = SetOperation({"union", "except"}, &QueryParser::Intersection);
-    query.with = std::move(with);
     Ending(query);
+    // From its definition on, a name of WITH is no table's.
+    std::vector<Word>& read = script_.tables_read;
+    for (std::size_t i = with.size(); i-- > 0;)
+      read.erase(std::ranges::remove(read.begin() + read_before[i], read.end(), with[i].name.text, &Word::text).begin(),
+                 read.end());
+    query.with = std::move(with);
     return Add(std::move(query));
   });
 }
@@ -138,8 +145,10 @@ Query QueryParser::Primary() {
     query.terms.push_back({.query = ReadSubquery()});
     tokens_.Expect(")");
   } else if (tokens_.Accept("values")) {
-    for (Syntax& row : Expressions())
+    for (Syntax& row : Expressions()) {
+      if (row.IsCall("row") && row.arguments.empty()) throw TextError(row.offset, "a row needs at least one value");
       query.values.push_back(row.IsCall("row") ? std::move(row.arguments) : std::vector{row});
+    }
   } else {
     if (!tokens_.Accept("select")) tokens_.FailExpecting("SELECT, VALUES or a query in brackets");
     query.select = SelectBody();
@@ -231,6 +240,7 @@ Selection QueryParser::GroupingSet(Select& select) {
 
 Word QueryParser::Alias() {
   if (tokens_.Accept("as")) return Name("a name");
+  if ((tokens_.Peek().Is("semi") || tokens_.Peek().Is("anti")) && tokens_.Peek(1).Is("join")) return {};
   return tokens_.Peek().IsName() && !EndsItem(tokens_.Peek()) ? Name("a name") : Word();
 }
 

@@ -37,7 +37,8 @@ std::optional<std::size_t> FindSorted(const std::vector<Attribute>& columns, con
 // Those that hold for the select's input too, as it only passes the columns on.
 Limits LimitsThrough(const Query& query, const Limits& limits) {
   const Select& select = *query.select;
-  bool passes = !select.distinct && !select.qualify && !query.limit && !Aggregates(select) && select.from.size() == 1;
+  bool passes =
+      !select.distinct && !select.qualify && !query.CutsRows() && !Aggregates(select) && select.from.size() == 1;
   for (const SelectItem& item : select.items)
     Walk(item.value, [&](const Syntax& part) { return passes = passes && !IsOver(part); });
   Limits through;
@@ -153,11 +154,13 @@ Relation QueryPlanner::PlanSelect(const Query& query, const Context& context) {
       });
     }
     relation = PlanGroups(writer_, std::move(relation), select, correlated, grouped_uses, query.offset);
+    if (context.correlation != nullptr && !correlated.empty())
+      context.correlation->row_of_nothing = RowOfNothing(relation, query);
     Filter(relation, Conjuncts(select.having), context);
   }
   AddScalarSubqueries(relation, uses, context);
   const std::size_t before_overs = relation.columns.size();
-  AddOvers(relation, select, uses, select.distinct || query.limit ? Limits() : context.limits);
+  AddOvers(relation, select, uses, select.distinct || query.CutsRows() ? Limits() : context.limits);
   for (const auto& [name, value] : aliased)
     relation.columns.push_back({.value = writer_.BinderOf(relation).Value(*value), .hidden = true, .origin = name});
   Filter(relation, Conjuncts(select.qualify), context);
@@ -221,7 +224,8 @@ void QueryPlanner::AddOvers(Relation& relation, const Select& select, const std:
   const Syntax* top = nullptr;
   std::uint64_t limit = 0;
   const auto consider = [&](const Syntax& call, std::uint64_t most) {
-    if (call.IsCall("row_number") && IsOver(call)) std::tie(top, limit) = std::pair(&call, most);
+    if (call.IsCall("row_number") && IsOver(call) && call.arguments.empty() && call.filter.empty() && !call.distinct)
+      std::tie(top, limit) = std::pair(&call, most);
   };
   for (const SelectItem& item : select.items) {
     if (limits.contains(item.alias.text)) consider(item.value, limits.at(item.alias.text));
@@ -264,7 +268,7 @@ void QueryPlanner::OrderAndLimit(Relation& relation, const Query& query, const C
     ordering.partition.assign(relation.columns.end() - std::ssize(context.correlation->outer_terms),
                               relation.columns.end());
 
-  if (!query.limit && query.skipped == 0) {
+  if (!query.CutsRows()) {
     if (ordering.keys.empty() || context.use == Use::kPart) return;
     if (ordering.Follows(relation, Attribute::Time::kEvent) || ordering.Follows(relation, Attribute::Time::kProcessing))
       return PlanSortByTime(writer_, relation, ordering, query.offset);

@@ -44,6 +44,14 @@ class QueryPlanner {
   struct Correlation {
     const Relation& outer;
     std::vector<const Syntax*> outer_terms;
+    /// Aggregates without GROUP BY give a row even where nothing matches, which no group stands for. These are its
+    /// values.
+    std::vector<Bound> row_of_nothing;
+  };
+
+  struct Subquery {
+    Relation rows;
+    std::vector<Bound> row_of_nothing;
   };
 
   struct Context {
@@ -69,6 +77,7 @@ class QueryPlanner {
   Relation PlanFrom(const Select& select, Conditions& conditions, const Context& context);
   Relation PlanItem(const FromItem& item, const Context& context);
   Relation JoinItem(Relation left, const FromItem& item, Conditions* conditions, const Context& context);
+  void FilterByOn(Relation& joined, const FromItem& item, std::string_view right_side, const Context& context);
   Limits LimitsFor(const FromItem& item, const Conditions& conditions) const;
   /// What the condition holds to at most a constant, and that constant.
   std::optional<std::pair<const Syntax*, std::uint64_t>> LimitIn(const Syntax& condition) const;
@@ -79,9 +88,13 @@ class QueryPlanner {
   void FilterBySubquery(Relation& relation, const Syntax& test, bool negated, const Context& context);
   void AddScalarSubqueries(Relation& relation, const std::vector<const Syntax*>& uses, const Context& context);
   /// Plans a subquery that may refer to `outer`, and says in `join` how the two go together.
-  Relation PlanCorrelated(std::size_t query, Relation& outer, JoinRequest& join, const Context& context);
+  Subquery PlanCorrelated(std::size_t query, Relation& outer, JoinRequest& join, const Context& context);
   std::vector<const Syntax*> TakeCorrelated(const Relation& inner, Conditions& conditions,
                                             Correlation& correlation) const;
+  /// `groups` are the select's. Empty if it gives no row for no input.
+  std::vector<Bound> RowOfNothing(Relation groups, const Query& query) const;
+  /// A left join, in which a row without a match gets the subquery's row of nothing.
+  Relation JoinEachRow(Relation outer, Subquery inner, JoinRequest join);
 
   // This is in set_planner.cc, with PlanValues.
   Relation PlanSetOperations(const Query& query, const Context& context);

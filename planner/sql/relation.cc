@@ -111,6 +111,15 @@ Micros Binder::Span(const Syntax& syntax) const {
   return span.constant->Get<Micros>(0);
 }
 
+std::int32_t Binder::RowCount(const Syntax& syntax, std::int32_t most) const {
+  const Bound given = Value(syntax);
+  const bool is_number = given.type == TypeKind::kInt && given.constant && !given.constant->IsNull(0);
+  const std::int32_t count = is_number ? given.constant->Get<std::int32_t>(0) : -1;
+  if (count < 0 || count > most)
+    throw TextError(syntax.offset, fmt::format("expected a number of rows from 0 to {}", WithCommas(most)));
+  return count;
+}
+
 std::vector<const Syntax*> Conjuncts(const std::optional<Syntax>& condition) {
   std::vector<const Syntax*> parts;
   if (!condition) return parts;

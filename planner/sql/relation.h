@@ -82,6 +82,8 @@ class Binder {
 
   /// A constant interval.
   Micros Span(const Syntax& syntax) const;
+  /// A constant number of rows.
+  std::int32_t RowCount(const Syntax& syntax, std::int32_t most) const;
 
  private:
   std::optional<Bound> BindPart(const Syntax& syntax, const BindHook& hook) const;
@@ -100,6 +102,8 @@ void Walk(const Syntax& syntax, const std::function<bool(const Syntax&)>& visit)
 
 bool IsSubquery(const Syntax& syntax);
 inline bool IsOver(const Syntax& syntax) { return syntax.attachment && !IsSubquery(syntax); }
+
+inline bool IsNullConstant(const Bound& value) { return value.constant && value.constant->IsNull(0); }
 
 /// The least and the greatest column that it reads, if it reads any.
 std::optional<std::pair<std::uint32_t, std::uint32_t>> ColumnSpan(const Bound& value);

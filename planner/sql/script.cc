@@ -208,7 +208,7 @@ Script Script::Parse(std::string text, const Variables& variables) {
       } catch (const Error& error) {
         throw TextError(token.offset, std::string(error.what()).substr(value.place.ToString().size() + 2));
       }
-      token.text = value.text;
+      if (std::exchange(token.text, value.text) != value.text) script.substituted.push_back(token);
       if (HasSecret(token.text)) secrets.insert(token.offset);
     });
   }
@@ -226,6 +226,17 @@ std::string Script::TextOf(const Syntax& syntax) const {
     if (!IsSpace(c) || !line.ends_with(' ')) line.push_back(IsSpace(c) ? ' ' : c);
   }
   return line;
+}
+
+std::string Script::SourceOf(const Syntax& syntax) const {
+  std::string source;
+  std::size_t at = syntax.begin;
+  for (const Token& token : substituted) {
+    if (token.offset < syntax.begin || token.end > syntax.end) continue;
+    source += fmt::format("{}'{}'", text.substr(at, token.offset - at), ReplaceAll(token.text, "'", "''"));
+    at = token.end;
+  }
+  return source + text.substr(at, syntax.end - at);
 }
 
 }  // namespace weir::sql

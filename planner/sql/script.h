@@ -135,6 +135,8 @@ struct Query {
   std::vector<SortItem> order;
   std::optional<std::uint64_t> limit;
   std::uint64_t skipped = 0;
+
+  bool CutsRows() const { return limit || skipped > 0; }
 };
 
 struct TableDefinition {
@@ -203,11 +205,15 @@ struct Script {
   std::vector<Statement> statements;
   std::deque<Query> queries;
   std::deque<WindowSpec> windows;
-  /// All that FROM names.
+  /// All that FROM names, but for the queries of WITH.
   std::vector<Word> tables_read;
+  /// The texts in quotes that variables have changed, in their order.
+  std::vector<Token> substituted;
 
   /// On one line.
   std::string TextOf(const Syntax& syntax) const;
+  /// To be parsed again: as it is written, with the values of its variables.
+  std::string SourceOf(const Syntax& syntax) const;
 };
 
 }  // namespace weir::sql

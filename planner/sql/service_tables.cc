@@ -15,11 +15,6 @@ Words ServiceConnectors() {
           "jdbc",  "postgres-cdc", "opensearch", "opensearch-2",   "http",     "custom"};
 }
 
-void CopyRequired(OptionReader& options, const std::string& key, Setting& map, const std::string& name) {
-  options.Get(key);
-  options.Copy(key, map, name);
-}
-
 void PutPrimaryKey(const ServiceTable& target, const std::string& connector) {
   if (target.table.primary_key.empty())
     throw TextError(target.table.name.offset, fmt::format("a {} table needs a PRIMARY KEY", connector));
@@ -34,7 +29,7 @@ void ReadShardStart(const ServiceTable& target) {
                                            {"LATEST", "TRIM_HORIZON", "AT_TIMESTAMP"}, "LATEST");
   Put(target.settings, "start", TextSetting(place == "LATEST" ? "latest" : "earliest"));
   if (place == "AT_TIMESTAMP")
-    CopyRequired(options, is_old ? "scan.stream.initpos-timestamp" : "source.init.timestamp", target.settings, "start");
+    options.CopyRequired(is_old ? "scan.stream.initpos-timestamp" : "source.init.timestamp", target.settings, "start");
   for (const char* key : {"source.init.timestamp.format", "scan.stream.initpos-timestamp-format"})
     options.Forbid(key, "write the time in ISO 8601, as in 2026-01-01T10:00:00Z");
   options.Copy("scan.stop", target.settings, "stop");
@@ -42,7 +37,7 @@ void ReadShardStart(const ServiceTable& target) {
 
 std::string ReadKinesis(const ServiceTable& target) {
   OptionReader& options = target.options;
-  CopyRequired(options, options.Find("stream") != nullptr ? "stream" : "stream.arn", target.settings, "stream");
+  options.CopyRequired(options.Find("stream") != nullptr ? "stream" : "stream.arn", target.settings, "stream");
   ReadAwsOptions(options, target.settings);
   if (!target.is_sink) ReadShardStart(target);
   if (target.is_sink && !target.table.partitions.empty() && target.table.primary_key.empty())
@@ -56,7 +51,7 @@ std::string ReadKinesis(const ServiceTable& target) {
 }
 
 std::string ReadFirehose(const ServiceTable& target) {
-  CopyRequired(target.options, "delivery-stream", target.settings, "stream");
+  target.options.CopyRequired("delivery-stream", target.settings, "stream");
   ReadAwsOptions(target.options, target.settings);
   std::string format = ReadFormatOptions(target, "");
   target.options.Finish({"sink."});
@@ -64,7 +59,7 @@ std::string ReadFirehose(const ServiceTable& target) {
 }
 
 void ReadDynamoDb(const ServiceTable& target) {
-  CopyRequired(target.options, "stream", target.settings, "stream");
+  target.options.CopyRequired("stream", target.settings, "stream");
   target.options.Copy("start", target.settings, "start");
   ReadAwsOptions(target.options, target.settings);
   PutPrimaryKey(target, "dynamodb-streams");
@@ -87,8 +82,8 @@ void ReadLogin(const ServiceTable& target) {
 
 void ReadJdbc(const ServiceTable& target) {
   OptionReader& options = target.options;
-  CopyRequired(options, "url", target.settings, "url");
-  CopyRequired(options, "table-name", target.settings, "table");
+  options.CopyRequired("url", target.settings, "url");
+  options.CopyRequired("table-name", target.settings, "table");
   ReadLogin(target);
   options.Choice("driver", {"org.postgresql.Driver"}, "org.postgresql.Driver");
   if (!target.is_sink) ReadLookupCache(target);
@@ -114,7 +109,7 @@ void ReadPostgresChanges(const ServiceTable& target) {
   Put(target.settings, "table",
       TextSetting(quoted(text_of("schema-name", "public")) + "." + quoted(text_of("table-name", ""))));
   ReadLogin(target);
-  CopyRequired(options, "slot.name", target.settings, "slot");
+  options.CopyRequired("slot.name", target.settings, "slot");
   options.Copy("debezium.publication.name", target.settings, "publication");
   options.Choice("decoding.plugin.name", {"pgoutput"}, "pgoutput");
   options.Choice("scan.read-changelog-as-append-only.enabled", {"false"}, "false");
@@ -136,10 +131,10 @@ void ReadOpenSearch(const ServiceTable& target) {
   options.Choice("document-id.key-delimiter", {"_"}, "_");
   options.Choice("allow-insecure", {"false"}, "false");
   options.Choice("failure-handler", {"fail", "retry-rejected"}, "fail");
-  CopyRequired(options, "index", target.settings, "index");
+  options.CopyRequired("index", target.settings, "index");
   if (options.Find("username") != nullptr) {
     options.Copy("username", Entry(target.settings, "auth"), "user");
-    CopyRequired(options, "password", Entry(target.settings, "auth"), "password");
+    options.CopyRequired("password", Entry(target.settings, "auth"), "password");
   }
   if (options.Find("tls.ca") != nullptr) options.Copy("tls.ca", Entry(target.settings, "tls"), "ca");
   options.Choice("format", {"json"}, "json");
@@ -148,7 +143,7 @@ void ReadOpenSearch(const ServiceTable& target) {
 
 void ReadHttp(const ServiceTable& target) {
   OptionReader& options = target.options;
-  CopyRequired(options, "url", target.settings, "url");
+  options.CopyRequired("url", target.settings, "url");
   for (const char* key : {"method", "timeout", "retries", "concurrency"}) options.Copy(key, target.settings, key);
   if (const Word* key = options.Find("idempotency-key")) Put(target.settings, "idempotency_key", ListOf(options, *key));
   for (const std::string& name : options.NamesAfter("headers."))
@@ -160,8 +155,8 @@ void ReadHttp(const ServiceTable& target) {
 
 void ReadCustom(const ServiceTable& target) {
   OptionReader& options = target.options;
-  CopyRequired(options, "library", target.settings, "library");
-  CopyRequired(options, "function", target.settings, "function");
+  options.CopyRequired("library", target.settings, "library");
+  options.CopyRequired("function", target.settings, "function");
   for (const std::string& name : options.NamesAfter("params."))
     options.Copy("params." + name, Entry(target.settings, "params"), name);
   options.Finish({"sink.parallelism"});
@@ -178,7 +173,7 @@ void ReadRegistryOptions(OptionReader& options, const std::string& prefix, Setti
   const std::string url = RegistryKey(options, prefix, "url");
   if (const Setting* known = registry.Find("url"); known != nullptr && known->text != options.Get(url).text)
     options.Forbid(url, "the key and the value must have the same registry");
-  CopyRequired(options, url, registry, "url");
+  options.CopyRequired(url, registry, "url");
   options.Choice(prefix + "basic-auth.credentials-source", {"USER_INFO"}, "USER_INFO");
   const Word* login = options.Find(prefix + "basic-auth.user-info");
   if (login == nullptr) return;
@@ -234,8 +229,8 @@ void ReadAwsOptions(OptionReader& options, Setting& settings) {
     options.Copy("aws.credentials.profile.name", Entry(settings, "credentials"), "profile");
   }
   if (provider != "BASIC" && options.Find("aws.credentials.basic.accesskeyid") == nullptr) return;
-  CopyRequired(options, "aws.credentials.basic.accesskeyid", Entry(settings, "credentials"), "access_key_id");
-  CopyRequired(options, "aws.credentials.basic.secretkey", Entry(settings, "credentials"), "secret_access_key");
+  options.CopyRequired("aws.credentials.basic.accesskeyid", Entry(settings, "credentials"), "access_key_id");
+  options.CopyRequired("aws.credentials.basic.secretkey", Entry(settings, "credentials"), "secret_access_key");
 }
 
 std::string ReadFormatOptions(const ServiceTable& target, const std::string& prefix) {
@@ -293,23 +288,6 @@ void ReadKeyFormatOptions(const ServiceTable& target) {
   }
   if (options.Choice("value.fields-include", {"ALL", "EXCEPT_KEY"}, "ALL") != "ALL")
     Put(target.settings, "key_in_value", TextSetting("false"));
-}
-
-Setting ListOf(const OptionReader& options, const Word& text) {
-  std::vector<Word> parts;
-  for (std::size_t at = 0; at <= text.text.size();) {
-    const std::size_t end = std::min(text.text.find(';', at), text.text.size());
-    parts.push_back({std::string(Trim(std::string_view(text.text).substr(at, end - at))), text.offset});
-    at = end + 1;
-  }
-  return ListOf(options, parts);
-}
-
-Setting ListOf(const OptionReader& options, const std::vector<Word>& names) {
-  Setting list = options.At("", names[0].offset);
-  list.shape = Setting::Shape::kList;
-  for (const Word& name : names) list.children.push_back(options.At(name.text, name.offset));
-  return list;
 }
 
 }  // namespace weir::sql

@@ -32,8 +32,4 @@ std::string ReadFormatOptions(const ServiceTable& target, const std::string& pre
 void ReadKeyFormatOptions(const ServiceTable& target);
 std::string ReadKafkaOptions(const ServiceTable& target, bool upserts);
 
-/// The parts of an option between semicolons.
-Setting ListOf(const OptionReader& options, const Word& text);
-Setting ListOf(const OptionReader& options, const std::vector<Word>& names);
-
 }  // namespace weir::sql

@@ -102,7 +102,7 @@ Relation QueryPlanner::PlanValues(const std::vector<std::vector<Syntax>>& rows, 
 }
 
 Relation QueryPlanner::PlanSetOperations(const Query& query, const Context& context) {
-  const bool only_brackets = query.terms.size() == 1 && !query.limit && query.order.empty();
+  const bool only_brackets = query.terms.size() == 1 && !query.CutsRows() && query.order.empty();
   std::vector<Relation> parts;
   parts.reserve(query.terms.size());
   for (const Query::Term& term : query.terms)

@@ -5,6 +5,7 @@
 #include "planner/sql/partition_commit.h"
 #include "planner/sql/service_tables.h"
 #include "planner/sql/tables.h"
+#include "runtime/base/backquote.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 #include "runtime/expr/function.h"
@@ -16,8 +17,7 @@ using Column = TableDefinition::Column;
 
 void ReadFileOptions(OptionReader& options, const TableDefinition& table, Setting& settings) {
   const Word& path = options.Get("path");
-  Put(settings, "path",
-      options.At(path.text.starts_with("file://") ? path.text.substr(7) : path.text, path.offset, "path"));
+  Put(settings, "path", options.At(PlainPath(path), path.offset, "path"));
   const std::string format = options.Choice("format", {"json", "csv", "raw", "debezium-json", "parquet"}, "");
   Put(settings, "format", options.At(format, options.Get("format").offset, "format"));
   options.Find(format + ".ignore-parse-errors");
@@ -37,14 +37,13 @@ void ReadFileOptions(OptionReader& options, const TableDefinition& table, Settin
   options.Copy("compression", settings, "compression");
   ReadAwsOptions(options, settings);
   if (const Word* size = options.Find("sink.rolling-policy.file-size"))
-    Put(Entry(settings, "roll"), "size", options.At(size->text, size->offset));
+    Put(Entry(settings, "roll"), "size", options.At(size->text, size->offset, "sink.rolling-policy.file-size"));
   if (const Word* age = options.Find("sink.rolling-policy.rollover-interval"))
-    Put(Entry(settings, "roll"), "every", options.DurationAt(*age));
+    Put(Entry(settings, "roll"), "every", options.DurationAt(*age, "sink.rolling-policy.rollover-interval"));
   options.Choice("partition.default-name", {"__HIVE_DEFAULT_PARTITION__"}, "__HIVE_DEFAULT_PARTITION__");
   ReadPartitionCommit(options, table, settings);
   for (const Word& column : table.partitions) {
-    Put(Entry(settings, "partition_by"), column.text,
-        options.At("`" + ReplaceAll(column.text, "`", "``") + "`", column.offset));
+    Put(Entry(settings, "partition_by"), column.text, options.At(Backquote(column.text), column.offset));
   }
 }
 
@@ -88,6 +87,8 @@ Relation FitToTable(Relation rows, const TableDefinition& table, const std::vect
     if (std::ranges::find(names, name.text) == names.end())
       throw TextError(name.offset, fmt::format("{} has no column {}{}", table.name.text, Quote(name.text),
                                                Suggest(name.text, names)));
+    if (std::ranges::find(given, name.text) != given.end())
+      throw TextError(name.offset, fmt::format("the column {} is there twice", Quote(name.text)));
     given.push_back(name.text);
   }
   if (columns.empty()) given = names;

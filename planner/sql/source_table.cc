@@ -2,6 +2,7 @@
 
 #include "planner/sql/service_tables.h"
 #include "planner/sql/tables.h"
+#include "runtime/base/backquote.h"
 #include "runtime/base/text.h"
 #include "runtime/config/setting_edits.h"
 #include "runtime/time/duration.h"
@@ -54,7 +55,7 @@ class SourceTable {
   void ReadFileOptions() {
     Put(settings_, "connector", TextSetting("file"));
     const Word& path = options_.Get("path");
-    std::string text = path.text.starts_with("file://") ? path.text.substr(7) : path.text;
+    std::string text = PlainPath(path);
     const std::string format = options_.Choice("format", {"json", "csv", "raw", "debezium-json", "parquet"}, "");
     for (const Word& partition : table_.partitions) text += "/" + partition.text + "=*";
     Put(settings_, "path", options_.At(table_.partitions.empty() ? text : text + "/*", path.offset, "path"));
@@ -67,7 +68,8 @@ class SourceTable {
     if (options_.IsOn(format + ".ignore-parse-errors")) Put(settings_, "on_malformed", TextSetting("skip"));
     if (options_.Find("source.monitor-interval") != nullptr) {
       Put(settings_, "watch", TextSetting("new_files"));
-      if (text.starts_with("s3")) options_.CopyDuration("source.monitor-interval", settings_, "discover_every");
+      if (text.find("://") != std::string::npos)
+        options_.CopyDuration("source.monitor-interval", settings_, "discover_every");
     }
     options_.Copy("watch", settings_, "watch");
     options_.Copy("rate", settings_, "rate");
@@ -184,13 +186,12 @@ class SourceTable {
                       "processing time has no watermark; remove it, or use CURRENT_TIMESTAMP for this column");
     if (column->computed && debezium_)
       throw TextError(name.offset, "with debezium-json, the watermark's column must be a stored one");
-    const std::string quoted = "`" + ReplaceAll(name.text, "`", "``") + "`";
+    const std::string quoted = Backquote(name.text);
     const std::string time_name = debezium_ ? "time$" : name.text;
     if (debezium_ || column->computed) {
       const std::string text =
-          debezium_
-              ? fmt::format("coalesce({0}`after`.{1}, {0}`before`.{1})", has_payload_ ? "payload." : "", quoted)
-              : writer_.script().text.substr(column->computed->begin, column->computed->end - column->computed->begin);
+          debezium_ ? fmt::format("coalesce({0}`after`.{1}, {0}`before`.{1})", has_payload_ ? "payload." : "", quoted)
+                    : writer_.script().SourceOf(*column->computed);
       Setting computed{.shape = Setting::Shape::kMap, .place = writer_.PlaceOf(column->name.offset)};
       Put(computed, "expr", options_.At(text, column->name.offset, name.text));
       Put(computed, "local_time_zone", TextSetting(table_.local_zone.empty() ? "UTC" : table_.local_zone));

@@ -34,7 +34,7 @@ auto WithPlaces(const std::string& text, const std::string& file, Action action)
   }
 }
 
-std::vector<Option> JobOptionsOf(const Script& script) {
+std::vector<Option> SetStatementsOf(const Script& script) {
   std::vector<Option> options;
   for (const Statement& statement : script.statements) {
     if (statement.kind == Kind::kSet) options.push_back(statement.options[0]);
@@ -90,8 +90,8 @@ class ScriptPlanner {
         queries_(writer_, [this](const FromItem& item, const Limits& limits) { return Read(item, limits); }) {}
 
   PlannedJob Plan(const std::string& name) {
-    OptionReader given(writer_, JobOptionsOf(script_), 0);
-    const Setting settings = ReadJobOptions(given);
+    OptionReader given(writer_, SetStatementsOf(script_), 0);
+    const Setting settings = ReadSetStatements(given);
     for (const Statement& statement : script_.statements) Carry(statement);
     if (outputs_.empty() && options_.may_only_define) return {};
     if (outputs_.empty())
@@ -120,9 +120,12 @@ class ScriptPlanner {
   struct View {
     const NamedQuery* query;
     Relation rows;
+    std::set<std::string> reads;
+    /// Something that it uses has been dropped, so planning it again could give other rows.
+    bool is_orphaned = false;
   };
 
-  Setting ReadJobOptions(OptionReader& given) {
+  Setting ReadSetStatements(OptionReader& given) {
     Setting settings{.shape = Setting::Shape::kMap};
     given.Find("pipeline.name");
     given.Copy("parallelism.default", settings, "parallelism");
@@ -134,11 +137,10 @@ class ScriptPlanner {
                                     {"state.checkpoints.dir", "dir"},
                                     {"execution.checkpointing.num-retained", "keep"}}) {
       if (const Word* value = given.Find(key))
-        Put(Entry(settings, "checkpoint"), name,
-            given.At(value->text.starts_with("file://") ? value->text.substr(7) : value->text, value->offset, key));
+        Put(Entry(settings, "checkpoint"), name, given.At(PlainPath(*value), value->offset, key));
     }
     if (const Word* enabled = given.Find("job.autoscaler.enabled");
-        enabled != nullptr && AsciiLower(enabled->text) == "true") {
+        enabled != nullptr && given.IsOn("job.autoscaler.enabled")) {
       if (given.Find("job.autoscaler.vertex.max-parallelism") == nullptr)
         throw TextError(enabled->offset, "also set 'job.autoscaler.vertex.max-parallelism'");
       Setting& scaling = Entry(settings, "autoscale");
@@ -175,10 +177,13 @@ class ScriptPlanner {
     if (statement.kind == Kind::kSet || (statement.lenient && exists == (statement.kind != Kind::kDrop))) return;
     if (statement.kind == Kind::kDrop) {
       if (tables_.erase(name.text) + views_.erase(name.text) == 0) FailUnknown(name);
+      for (auto& entry : views_) entry.second.is_orphaned |= entry.second.reads.contains(name.text);
     } else if (exists) {
       throw TextError(name.offset, fmt::format("there is a table or a view {} already", Quote(name.text)));
     } else if (statement.kind == Kind::kCreateView) {
-      views_.emplace(name.text, View{&statement.subject, PlanView(statement.subject, {})});
+      names_read_.clear();
+      Relation rows = PlanView(statement.subject, {});
+      views_.emplace(name.text, View{&statement.subject, std::move(rows), names_read_});
     } else if (statement.as_query) {
       CreateFromQuery(statement);
     } else {
@@ -188,12 +193,13 @@ class ScriptPlanner {
     }
   }
 
-  void CarryForFunction(const Statement& statement) const {
+  void CarryForFunction(const Statement& statement) {
     const Word& name = statement.subject.name;
     const bool creates = statement.kind == Kind::kCreateFunction;
     if (statement.lenient && creates == (Libraries::FunctionNamed(AsciiLower(name.text)) != nullptr)) return;
     if (!creates && !Libraries::Current().Forget(name.text))
       throw TextError(name.offset, fmt::format("there is no function {} to drop", Quote(name.text)));
+    for (auto& entry : views_) entry.second.is_orphaned |= !creates;
     if (!creates) return;
     Pairs params;
     for (const Option& option : statement.options) params.emplace_back(option.key.text, option.value.text);
@@ -300,13 +306,15 @@ class ScriptPlanner {
   }
 
   Relation Read(const FromItem& item, const Limits& limits) {
+    names_read_.insert(item.name.text);
     if (const auto view = views_.find(item.name.text); view != views_.end() && item.kind == FromItem::Kind::kTable) {
       if (!item.hints.empty()) throw TextError(item.hints[0].key.offset, "OPTIONS are for tables, and this is a view");
       const auto is_numbered = [&](const Attribute& column) {
         return limits.contains(column.name) && column.value.type == TypeKind::kBigInt;
       };
-      return std::ranges::any_of(view->second.rows.columns, is_numbered) ? PlanView(*view->second.query, limits)
-                                                                         : view->second.rows;
+      return !view->second.is_orphaned && std::ranges::any_of(view->second.rows.columns, is_numbered)
+                 ? PlanView(*view->second.query, limits)
+                 : view->second.rows;
     }
     const std::string reader =
         writer_.SetOwner(item.kind == FromItem::Kind::kFile ? NameOf(item.name.text) : item.name.text);
@@ -335,6 +343,7 @@ class ScriptPlanner {
   std::optional<Word> idle_after_;
   std::map<std::string, TableDefinition> tables_;
   std::map<std::string, View> views_;
+  std::set<std::string> names_read_;
   std::vector<Output> outputs_;
   int results_ = 0;
 };
@@ -345,7 +354,7 @@ class ScriptPlanner {
 std::string SqlJobName(const std::string& text, const std::string& file, const Variables& variables) {
   return sql::WithPlaces(text, file, [&] {
     std::string name = FileStem(file);
-    for (const sql::Option& option : sql::JobOptionsOf(sql::Script::Parse(text, variables))) {
+    for (const sql::Option& option : sql::SetStatementsOf(sql::Script::Parse(text, variables))) {
       if (option.key.text == "pipeline.name") name = option.value.text;
     }
     return ToJobName(name);

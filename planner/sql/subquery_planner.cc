@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
+#include "planner/sql/grouping.h"
 #include "planner/sql/query_planner.h"
 #include "runtime/base/text.h"
+#include "runtime/expr/program.h"
 
 namespace weir::sql {
 namespace {
+
+constexpr const char* kAlwaysGivesRow =
+    "an aggregate without GROUP BY always gives a row, so this test says nothing; compare its value";
 
 std::size_t AddHidden(Relation& relation, Attribute column) {
   column.table.clear();
@@ -22,8 +27,7 @@ void RequireOneColumn(const Relation& relation, std::size_t offset) {
 
 // Whether each row of its FROM that passes its WHERE is a row of the result.
 bool IsPlain(const Query& query) {
-  if (!query.select || !query.with.empty() || query.limit || query.skipped > 0 || query.select->qualify ||
-      Aggregates(*query.select))
+  if (!query.select || !query.with.empty() || query.CutsRows() || query.select->qualify || Aggregates(*query.select))
     return false;
   bool plain = true;
   for (const SelectItem& item : query.select->items)
@@ -35,6 +39,21 @@ bool HasSubquery(const Syntax& syntax) {
   bool found = false;
   Walk(syntax, [&](const Syntax& part) { return !(found = found || IsSubquery(part)); });
   return found;
+}
+
+// Whether any name in it is that of one of the binder's columns.
+bool Mentions(const Syntax& syntax, const Binder& binder) {
+  bool found = false;
+  Walk(syntax, [&](const Syntax& part) { return !(found = found || binder.Find(part)); });
+  return found;
+}
+
+// For a value that reads no column. Planning runs no user's code.
+bool Fails(const Bound& value) {
+  if (std::ranges::any_of(value.expression.steps(), &proto::Expression::Step::has_user)) return false;
+  RowErrors errors;
+  Program(value.expression).Evaluate({.rows = 1}, 0, errors);
+  return !errors.empty();
 }
 
 }  // namespace
@@ -71,10 +90,21 @@ void QueryPlanner::FilterBySubquery(Relation& relation, const Syntax& test, bool
   } else {
     if (query.select && query.select->grouping_sets.empty() && !query.select->having && Aggregates(*query.select) &&
         !compares)
-      throw TextError(test.offset,
-                      "an aggregate without GROUP BY always gives a row, so this test says nothing; compare its value");
-    inner = PlanCorrelated(*test.attachment, relation, join, context);
-    if (compares) RequireOneColumn(inner, query.offset);
+      throw TextError(test.offset, kAlwaysGivesRow);
+    Subquery planned = PlanCorrelated(*test.attachment, relation, join, context);
+    if (compares) RequireOneColumn(planned.rows, query.offset);
+    if (!planned.row_of_nothing.empty()) {
+      // It has exactly one row for each, so EXISTS is true, and IN is an equality.
+      if (!compares) throw TextError(test.offset, kAlwaysGivesRow);
+      const std::size_t value = relation.columns.size();
+      relation = JoinEachRow(std::move(relation), std::move(planned), join);
+      const Bound given = relation.columns[value].value;
+      relation.columns.resize(before.size());
+      relation.conditions.push_back(BindFunction(
+          negated ? "<>" : "=", {writer_.BinderOf(relation).Value(test.arguments[0]), given}, test.offset));
+      return relation.conditions.back().expression.set_text(script_.TextOf(test));
+    }
+    inner = std::move(planned.rows);
   }
   if (compares) {
     const std::pair pair(AddHidden(relation, writer_.BinderOf(relation).Column(test.arguments[0])), compared);
@@ -98,29 +128,71 @@ void QueryPlanner::AddScalarSubqueries(Relation& relation, const std::vector<con
         throw TextError(
             part.offset,
             "a subquery that is a value must be known to give one row; use an aggregate without GROUP BY, or LIMIT 1");
-      JoinRequest join{.type = proto::Join::LEFT, .offset = part.offset};
-      Relation inner = PlanCorrelated(*part.attachment, relation, join, context);
-      RequireOneColumn(inner, query.offset);
+      JoinRequest join{.offset = part.offset};
+      Subquery inner = PlanCorrelated(*part.attachment, relation, join, context);
+      RequireOneColumn(inner.rows, query.offset);
       const std::size_t value = relation.columns.size();
-      relation = PlanJoin(writer_, std::move(relation), std::move(inner), join);
+      relation = JoinEachRow(std::move(relation), std::move(inner), join);
       Attribute column{.value = relation.columns[value].value, .hidden = true, .origin = &part};
       relation.columns.resize(value);
-      // Where the join finds no group, a count is 0.
-      if (totals && !query.select->having && query.select->items[0].value.IsCall("count"))
-        column.value = BindFunction("coalesce", {column.value, Bound::OfNumber(0)}, part.offset);
       relation.columns.push_back(std::move(column));
       return false;
     });
   }
 }
 
-Relation QueryPlanner::PlanCorrelated(std::size_t query, Relation& outer, JoinRequest& join, const Context& context) {
+QueryPlanner::Subquery QueryPlanner::PlanCorrelated(std::size_t query, Relation& outer, JoinRequest& join,
+                                                    const Context& context) {
   Correlation correlation{outer};
   Relation inner = PlanQuery(query, {.named = context.named, .correlation = &correlation});
   for (std::size_t i = 0, first = inner.columns.size() - correlation.outer_terms.size();
        i < correlation.outer_terms.size(); ++i)
     join.equal.emplace_back(AddHidden(outer, writer_.BinderOf(outer).Column(*correlation.outer_terms[i])), first + i);
-  return inner;
+  return {std::move(inner), std::move(correlation.row_of_nothing)};
+}
+
+std::vector<Bound> QueryPlanner::RowOfNothing(Relation groups, const Query& query) const {
+  const Select& select = *query.select;
+  const bool totals = select.grouping_sets.empty() || std::ranges::count(select.grouping_sets, Selection()) > 0;
+  if (!totals || query.limit == 0U || query.skipped > 0) return {};
+  if (select.grouping_sets.size() > 1 || select.qualify)
+    throw TextError(query.offset,
+                    "a total that refers to the query around it can have neither grouping sets nor QUALIFY");
+  for (Attribute& column : groups.columns) {
+    if (column.origin == nullptr || !IsAggregate(*column.origin)) continue;
+    const bool counts = column.origin->IsCall("count") || column.origin->IsCall("approx_count_distinct");
+    column.value =
+        counts ? Convert(Bound::OfNumber(0), column.value.type, query.offset) : Bound::OfNull(column.value.type);
+  }
+  const Binder binder = writer_.BinderOf(groups);
+  for (const Syntax* condition : Conjuncts(select.having)) {
+    const std::optional<Bound> passes = binder.TryValue(*condition);
+    if (passes && passes->constant && !passes->constant->IsTrue(0)) return {};
+  }
+  // A group that HAVING has removed would look like none.
+  if (select.having)
+    throw TextError(select.having->offset,
+                    "in a subquery that refers to the query around it, HAVING must be false for no rows; add AND "
+                    "COUNT(*) > 0, or compare the subquery's value");
+  std::vector<Bound> row;
+  // Every row is without a match until its group comes, so a ratio of counts must not fail then.
+  for (const Attribute& column : SelectedColumns(groups, select))
+    row.push_back(Fails(column.value) ? Bound::OfNull(column.value.type) : column.value);
+  return row;
+}
+
+Relation QueryPlanner::JoinEachRow(Relation outer, Subquery inner, JoinRequest join) {
+  join.type = proto::Join::LEFT;
+  std::size_t next = outer.columns.size();
+  Relation joined = PlanJoin(writer_, std::move(outer), std::move(inner.rows), join);
+  for (const Bound& of_nothing : inner.row_of_nothing) {
+    Bound& value = joined.columns[next++].value;
+    if (IsNullConstant(of_nothing)) continue;
+    // The last column is a term of an equality, so it is NULL in no match.
+    const Bound is_unmatched = BindFunction("is null", {joined.columns.back().value}, join.offset);
+    value = BindFunction("if", {is_unmatched, of_nothing, value}, join.offset);
+  }
+  return joined;
 }
 
 // Returns the inner terms.
@@ -132,9 +204,11 @@ std::vector<const Syntax*> QueryPlanner::TakeCorrelated(const Relation& inner, C
   std::erase_if(conditions, [&](const Syntax* condition) {
     if (HasSubquery(*condition) || within.TryValue(*condition)) return false;
     for (std::size_t side = 0; condition->IsCall("=") && side < 2; ++side) {
-      if (!within.TryValue(condition->arguments[side]) || !around.TryValue(condition->arguments[1 - side])) continue;
+      const Syntax& outer_term = condition->arguments[1 - side];
+      if (!within.TryValue(condition->arguments[side]) || !around.TryValue(outer_term) || Mentions(outer_term, within))
+        continue;
       inner_terms.push_back(&condition->arguments[side]);
-      correlation.outer_terms.push_back(&condition->arguments[1 - side]);
+      correlation.outer_terms.push_back(&outer_term);
       return true;
     }
     Relation both = SideBySide(inner, correlation.outer);

@@ -52,6 +52,11 @@ void OptionReader::Copy(const std::string& key, Setting& map, const std::string&
   if (const Word* value = Find(key)) Put(map, name, At(value->text, value->offset, key));
 }
 
+void OptionReader::CopyRequired(const std::string& key, Setting& map, const std::string& name) {
+  Get(key);
+  Copy(key, map, name);
+}
+
 void OptionReader::CopyDuration(const std::string& key, Setting& map, const std::string& name) {
   if (const Word* span = Find(key)) Put(map, name, DurationAt(*span, key));
 }
@@ -81,8 +86,31 @@ void OptionReader::Finish(const Words& tuning, const Words& for_other_use) {
     const std::string suggestion = Suggest(key, {known_.begin(), known_.end()});
     if (!is_among(tuning))
       throw TextError(option.key.offset, fmt::format("unknown or unsupported option {}{}", Quote(key), suggestion));
-    writer_.Warn(option.key.offset, fmt::format("{} only tunes Flink, and is ignored", Quote(key)));
+    writer_.Warn(option.key.offset, fmt::format("{} only tunes Flink, and is ignored{}", Quote(key),
+                                                suggestion.ends_with('?') ? suggestion : ""));
   }
+}
+
+Setting ListOf(const OptionReader& options, const Word& text) {
+  std::vector<Word> parts;
+  for (std::size_t at = 0; at <= text.text.size();) {
+    const std::size_t end = std::min(text.text.find(';', at), text.text.size());
+    parts.push_back({std::string(Trim(std::string_view(text.text).substr(at, end - at))), text.offset});
+    at = end + 1;
+  }
+  return ListOf(options, parts);
+}
+
+Setting ListOf(const OptionReader& options, const std::vector<Word>& names) {
+  Setting list = options.At("", names[0].offset);
+  list.shape = Setting::Shape::kList;
+  for (const Word& name : names) list.children.push_back(options.At(name.text, name.offset));
+  return list;
+}
+
+std::string PlainPath(const Word& path) {
+  constexpr std::string_view kScheme = "file://";
+  return path.text.substr(path.text.starts_with(kScheme) ? kScheme.size() : 0);
 }
 
 }  // namespace weir::sql

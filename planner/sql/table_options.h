@@ -24,6 +24,7 @@ class OptionReader {
 
   /// Puts the option, if it is there, into `map` as `name`.
   void Copy(const std::string& key, Setting& map, const std::string& name);
+  void CopyRequired(const std::string& key, Setting& map, const std::string& name);
 
   /// The same for a duration, where Flink reads a bare number as milliseconds.
   void CopyDuration(const std::string& key, Setting& map, const std::string& name);
@@ -45,5 +46,12 @@ class OptionReader {
   std::set<std::string> known_;
   std::size_t offset_;
 };
+
+/// The parts of an option between semicolons.
+Setting ListOf(const OptionReader& options, const Word& text);
+Setting ListOf(const OptionReader& options, const std::vector<Word>& names);
+
+/// Without `file://`.
+std::string PlainPath(const Word& path);
 
 }  // namespace weir::sql

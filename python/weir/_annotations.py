@@ -59,10 +59,18 @@ def allows_none(annotation: Any) -> bool:
     return types.NoneType in _alternatives(annotation)
 
 
+def without_none(annotation: Any) -> Any:
+    """The T of a `T | None`. Any other stays as it is."""
+    others = [each for each in _alternatives(annotation) if each not in [types.NoneType]]
+    return others[0] if len(others) == 1 else annotation
+
+
 def element_of(annotation: Any) -> Any:
-    """The T of a list[T] or an Iterator[T], and otherwise Any."""
-    arguments = typing.get_args(annotation)
-    return arguments[0] if arguments and typing.get_origin(annotation) in _SEQUENCES else Any
+    """The T of a list[T], a tuple[T, ...] or an Iterator[T], and otherwise Any."""
+    annotation = without_none(annotation)
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    is_sequence = origin in _SEQUENCES or (origin is tuple and arguments[1:] == (...,))
+    return arguments[0] if arguments and is_sequence else Any
 
 
 def is_struct(annotation: Any) -> bool:
@@ -92,8 +100,8 @@ def type_of(given: Any, place: str, depth: int = 0) -> Type:
     origin, arguments = typing.get_origin(given), typing.get_args(given)
     if origin is Annotated:
         return type_of(next((note for note in arguments[1:] if isinstance(note, str)), arguments[0]), place, depth)
-    if allows_none(given) and len(arguments) == 2:
-        return type_of(arguments[1 - arguments.index(types.NoneType)], place, depth)
+    if without_none(given) is not given:
+        return type_of(without_none(given), place, depth)
     if origin in _SEQUENCES and arguments:
         return Type("array", (type_of(arguments[0], place, depth + 1),))
     if origin in (dict, abc.Mapping) and arguments[:1] == (str,):
@@ -131,4 +139,5 @@ def declared_schema(given: Any, annotation: Any, place: str) -> Type | None:
     """What is given outright, or else what an annotation says, if that names columns."""
     if given is not None:
         return schema_of(given, place)
+    annotation = without_none(annotation)
     return schema_of(annotation, place) if is_struct(annotation) else None

@@ -227,6 +227,7 @@ def _source_columns(schema: Any) -> dict[str, Any] | None:
         return None if schema is None else dict(schema_of(schema, "schema").pairs())
 
     def is_own(entry: Any) -> bool:
-        return isinstance(entry, str) or (isinstance(entry, Mapping) and bool({"type", "expr", "metadata"} & {*entry}))
+        texts = [entry.get(key) for key in ("type", "expr", "metadata")] if isinstance(entry, Mapping) else [entry]
+        return any(isinstance(text, str) for text in texts)
 
     return {name: entry if is_own(entry) else str(type_of(entry, f"schema: {name}")) for name, entry in schema.items()}

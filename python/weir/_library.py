@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from . import _stored
-from ._annotations import hints_of
+from ._annotations import hints_of, without_none
 from ._definition import Definition, define, mark_of
 from ._errors import Error
 from ._functions import Function
@@ -123,7 +123,7 @@ def _arguments(name: str, code: Any, params: dict[str, str]) -> dict[str, Any]:
     hints = hints_of(code.__init__ if is_class else code) if params else {}
     arguments = {}
     for key, text in params.items():
-        wanted = hints.get(key, type(parameters[key].default))
+        wanted = without_none(hints.get(key, type(parameters[key].default)))
         try:
             arguments[key] = _FROM_TEXT.get(wanted, str)(text)
         except (ValueError, KeyError):

@@ -70,7 +70,7 @@ class ProcessRunner:
         self._states = [KeyState(stored, clock) for stored in read_column(request, BYTES, len(keys))]
         context._keys = [key for key, in keys] if len(self._schemas[KEY].names) == 1 else keys
         context._clock, context._fired = clock, []
-        steps = self._run_steps(request)
+        steps = self._run_steps(request, watermark)
         for key, state in enumerate(self._states):
             if state.timers or state.clock_timers:
                 self._fire_timers(key, watermark)
@@ -93,7 +93,7 @@ class ProcessRunner:
         return _Input(read(request, self._schemas[slot]), request.numbers("q"), request.numbers("q"),
                       request.numbers("i"))
 
-    def _run_steps(self, request: Reader) -> int:
+    def _run_steps(self, request: Reader, watermark: int) -> int:
         context = self._context
         main, connected = self._read_input(request, INPUT), self._read_input(request, CONNECTED)
         turns = request.numbers("B")
@@ -106,7 +106,8 @@ class ProcessRunner:
             steps = connected if connected.rows else main._replace(rows=rows)
             turns = [CONNECTED if connected.rows else INPUT] * len(steps.rows)
         context._times, context._watermarks, context._key_indices = steps.times, steps.watermarks, steps.keys
-        limits = (steps.times if self._ordered else steps.watermarks) or [BEFORE_INPUT] * len(turns)
+        # A row's own watermark is that of its split, which may be ahead of other splits.
+        limits = steps.times if self._ordered and steps.times else [watermark] * len(turns)
         if self._by_batch:
             self._run_batches(main.rows, steps, turns, limits)
         else:

@@ -16,13 +16,12 @@ class StatelessRunner:
     def __init__(self, definition: Definition, start: Start) -> None:
         self._function = definition.code
         self._reads = start.schema(definition, INPUT)
-        self._input = _with_classes(parse_row(start.slots[INPUT] or []), self._reads)
+        given = _with_classes(parse_row(start.slots[INPUT] or []), self._reads)
+        self._input = given if definition.kind == "filter" else self._reads
         declared = definition.outputs[None]
-        self._output = Output(declared if declared.names else self._input)
+        self._output = Output(declared if declared.names else given)
         self._run = getattr(self, f"_{definition.kind}_{'batch' if definition.arrow else 'rows'}")
         self._read: Any = read_tuples if definition.kind == "filter" else read_rows
-        if definition.kind != "filter":
-            self._input = self._reads
         if definition.arrow:
             from ._arrow import read_batch
             self._read = read_batch

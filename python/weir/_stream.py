@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from ._annotations import Schema, name_of
@@ -10,6 +11,7 @@ from ._errors import InvalidJob
 from ._functions import Mark, Process, Sink, TwoPhaseSink
 from ._plan import OPERATORS, SINKS, Node, Port, Secretive
 from ._times import Duration, duration_text
+from ._types import quoted
 from ._wire import KEY
 
 if TYPE_CHECKING:
@@ -50,6 +52,8 @@ class Stream:
                name: str | None = None) -> "Stream":
         """Keeps the rows for which an SQL condition or a function is true. With `arrow`, that gives a mask."""
         if isinstance(condition, str):
+            if time or arrow:
+                raise InvalidJob("`time` and `arrow` are for a filter that is a function")
             return self._operator("filter", {"filter": condition}, name)
         return self._stateless(Mark("filter", None, None, arrow), condition, time, name)
 
@@ -65,7 +69,7 @@ class Stream:
         """Takes the names of columns to keep, and dicts of new columns with their SQL expressions."""
         selected: dict[str, str] = {}
         for each in columns:
-            selected.update({each: "`" + each.replace("`", "``") + "`"} if isinstance(each, str) else each)
+            selected.update({each: quoted(each)} if isinstance(each, str) else each)
         return self._operator("select", {"select": selected}, name)
 
     def operator(self, kind: str, settings: Any, *, name: str | None = None) -> "Stream":
@@ -181,6 +185,8 @@ class Stream:
             raise InvalidJob(f"process takes a weir.Process, and got {code!r}")
         if KEY in function.slots and "key" not in settings:
             raise InvalidJob(f"{name_of(code)} has keyed state or timers, so call key_by first")
+        if isinstance(broadcast, KeyedStream):
+            raise InvalidJob("every task gets the stream to broadcast, so it takes no key_by")
         port = broadcast._one_port_in(self._job) if broadcast else None
         return self._operator(word_for(code, "process"), {"process": {**settings, "broadcast": port}}, name,
                               has_state=bool("key" in settings or port), function=function,
@@ -221,8 +227,7 @@ class KeyedStream:
         shape: dict[str, Any] = {kind: size for kind, size in shapes.items() if size is not None} or {"global": True}
         window = {"key": self._key or None, **shape, **settings, "aggregate": aggregate}
         size = tumbling or session or count or ""
-        word = "-".join([*shape, size if isinstance(size, str) else str(size) if isinstance(size, int)
-                         else duration_text(size), *self._key])
+        word = "-".join([*shape, duration_text(size) if isinstance(size, timedelta) else str(size), *self._key])
         return self._stream._operator(word, {"window": window}, name, has_state=True)
 
     def __repr__(self) -> str:

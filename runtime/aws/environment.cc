@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 
 #include "runtime/base/json.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/secret.h"
 #include "runtime/net/http_client.h"
 #include "runtime/time/timestamp.h"
@@ -116,7 +117,8 @@ Lease FindCredentials(const proto::Aws& settings) {
   if (!profile["aws_access_key_id"].empty() && profile["role_arn"].empty())
     return {{profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"]}};
   if (!FirstOf({settings.profile(), Variable("AWS_PROFILE"), profile["role_arn"]}).empty())
-    Throw(Fault::kPermanent, "the AWS profile is not there, or has neither keys of its own nor a web identity");
+    Throw(Fault::kPermanent, "the AWS profile {} is not there, or has neither keys of its own nor a web identity",
+          Quote(FirstOf({settings.profile(), Variable("AWS_PROFILE"), "default"})));
   if (const std::string path = Variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"); !path.empty())
     return AskContainerAgent(std::string(kContainerAgent) + path);
   if (const std::string url = Variable("AWS_CONTAINER_CREDENTIALS_FULL_URI"); !url.empty())
@@ -135,8 +137,7 @@ std::string EndpointOf(const proto::Aws& settings, const std::string& service) {
   std::string url =
       FirstOf({settings.endpoint(), Variable("AWS_ENDPOINT_URL_" + service), Variable("AWS_ENDPOINT_URL")});
   if (url.empty()) url = Profile(settings)["endpoint_url"];
-  while (url.ends_with('/')) url.pop_back();
-  return url;
+  return WithoutLastSlashes(url);
 }
 
 AwsCredentials CredentialsOf(const proto::Aws& settings) {

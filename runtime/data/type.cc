@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/base/backquote.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -15,7 +16,7 @@ constexpr std::array<std::string_view, 14> kKindNames{"null",     "boolean", "in
 std::string AsIdentifier(const std::string& name) {
   const bool plain = !name.empty() && !IsDigit(name[0]) &&
                      std::ranges::all_of(name, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_'; });
-  return plain ? name : "`" + ReplaceAll(name, "`", "``") + "`";
+  return plain ? name : Backquote(name);
 }
 
 }  // namespace

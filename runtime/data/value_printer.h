@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "runtime/data/batch.h"
@@ -16,8 +15,5 @@ void AppendJsonString(std::string& out, std::string_view text);
 
 /// One row as a JSON object, without the columns that the batch lacks.
 std::string RowToJson(const Schema& schema, const Batch& batch, std::size_t row);
-
-std::string ToBase64(std::string_view bytes);
-std::optional<std::string> FromBase64(std::string_view text);
 
 }  // namespace weir

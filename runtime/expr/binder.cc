@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/data/value_codec.h"
 #include "runtime/data/value_parser.h"
+#include "runtime/expr/aggregate_names.h"
 #include "runtime/expr/function.h"
 #include "runtime/expr/type_parser.h"
 #include "runtime/expr/user_call.h"
@@ -63,7 +64,7 @@ const Resolver& FindFunction(const std::string& name, std::size_t offset) {
   Words names;
   for (const FunctionTable::Entry& function : Functions().documented()) names.push_back(function.name);
   const std::string suggestion = Suggest(name, names);
-  const Words aggregates{"count", "sum", "min", "max", "avg"};
+  const Words aggregates = AggregateNames();
   if (std::ranges::find(aggregates, name) != aggregates.end()) FailMisplacedAggregate(name, offset);
   throw TextError(offset, fmt::format("unknown function {}{}", Quote(name),
                                       suggestion.ends_with('?') ? suggestion : "; docs/functions.md lists them all"));

@@ -24,6 +24,10 @@ bool IsReserved(const Token& token) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return token.Is(word); });
 }
 
+bool AreAlike(const Syntax& a, const Syntax& b) {
+  return a.kind == b.kind && a.text == b.text && std::ranges::equal(a.arguments, b.arguments, AreAlike);
+}
+
 // Recursive descent, from the loosest operator to the tightest.
 class Parser {
  public:
@@ -130,7 +134,8 @@ class Parser {
     while (tokens_.Peek().Is("+") || tokens_.Peek().Is("-") || tokens_.Peek().Is("||")) {
       const Token& symbol = tokens_.Next();
       Syntax right = Product();
-      if (right.IsCall("interval") && symbol.text != "||" && IsCalendarUnit(right.arguments[0].text)) {
+      if (right.IsCall("interval") && right.arguments.size() == 2 && symbol.text != "||" &&
+          IsCalendarUnit(right.arguments[0].text)) {
         // Months have no fixed length, so they are added on the calendar.
         Syntax count = Cast(std::move(right.arguments[1]), TypeKind::kBigInt, right.offset);
         if (symbol.text == "-") count = Call("negate", symbol.offset, std::move(count));
@@ -279,7 +284,8 @@ class Parser {
     tokens_.Expect(")");
     if (tokens_.Peek().Is("filter") && tokens_.Peek(1).Is("(")) {
       for (const std::string_view word : {"filter", "(", "where"}) tokens_.Expect(word);
-      call.filter.push_back(Expression());
+      call.depth = std::max(call.depth, call.filter.emplace_back(Expression()).depth + 1);
+      if (call.depth > kMaxExpressionDepth) FailTooDeep(call.offset);
       tokens_.Expect(")");
     }
     if (hooks_ != nullptr && tokens_.Accept("over")) call.attachment = hooks_->ReadWindow();
@@ -296,7 +302,7 @@ class Parser {
     } while (tokens_.Accept(",") ||
              (substring && (tokens_.Accept("placing") || tokens_.Accept("from") || tokens_.Accept("for"))));
     if (call.text == "json_value") JsonValueOptions(call);
-    if ((call.text == "floor" || call.text == "ceil") && tokens_.Accept("to")) {
+    if ((call.text == "floor" || call.text == "ceil") && call.arguments.size() == 1 && tokens_.Accept("to")) {
       call = Call(call.text == "floor" ? "date_trunc" : "date_ceil", call.offset, Unit(), std::move(call.arguments[0]));
     }
   }
@@ -310,7 +316,7 @@ class Parser {
       tokens_.Expect("on");
       if (!tokens_.Accept("empty")) tokens_.Expect("error");
       if (call.arguments.size() < 3) AddArgument(call, fallback);
-      if (call.arguments.back().text != fallback.text)
+      if (!AreAlike(call.arguments.back(), fallback))
         throw TextError(offset, "ON EMPTY and ON ERROR are not told apart, so they need the same default");
     }
   }
@@ -322,7 +328,8 @@ class Parser {
       tokens_.Expect("as");
       const bool is_time = tokens_.Peek().Is("time");
       call.target = ParseType(tokens_);
-      if (is_time) call = TimeOfDay(std::move(call.arguments[0]));
+      if (is_time)
+        call = Call(call.text == "cast" ? "time of day" : "try time of day", call.offset, std::move(call.arguments[0]));
     } else if (call.text == "extract" || call.text == "timestampadd" || call.text == "timestampdiff") {
       AddArgument(call, Unit());
       tokens_.Expect(call.text == "extract" ? "from" : ",");

@@ -36,8 +36,15 @@ Syntax JsonAggregate(Syntax call) {
               Text(is_object ? "{}" : "[]", offset));
 }
 
+bool HoldsFilter(const Syntax& syntax) {
+  return !syntax.filter.empty() || std::ranges::any_of(syntax.arguments, HoldsFilter);
+}
+
 // Rows with a NULL in any of the values are not counted.
 Syntax CountOfSeveral(Syntax call) {
+  // The values are repeated in its filter, so one inside another would double at each level.
+  if (std::ranges::any_of(call.arguments, HoldsFilter))
+    throw TextError(call.offset, "an aggregate cannot be inside another");
   Syntax present = Call("and", call.offset);
   for (const Syntax& argument : call.arguments)
     AddArgument(present, Call("not", call.offset, Call("is null", call.offset, argument)));
@@ -78,8 +85,7 @@ Syntax InPlainTerms(Syntax call, const Tokens& tokens) {
   const std::size_t offset = call.offset;
   if (call.IsCall("json_value")) return JsonValue(std::move(call));
   if (call.IsCall("json_objectagg") || call.IsCall("json_arrayagg")) return JsonAggregate(std::move(call));
-  // It repeats its arguments, so the bound on its depth bounds the growth of one inside another.
-  if (call.IsCall("count") && call.arguments.size() > 1 && call.depth < 8) return CountOfSeveral(std::move(call));
+  if (call.IsCall("count") && call.arguments.size() > 1) return CountOfSeveral(std::move(call));
   if (call.IsCall("now") || call.IsCall("proctime") || call.IsCall("current_row_timestamp") ||
       call.IsCall("to_timestamp_ltz"))
     return InLocalZone(std::move(call), tokens);

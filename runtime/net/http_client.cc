@@ -86,11 +86,11 @@ HeaderList ListOf(HttpHeaders headers) {
   curl_easy_getinfo(handle, CURLINFO_PRETRANSFER_TIME_T, &sent_after);
   if (code == CURLE_OPERATION_TIMEDOUT && sent_after > 0)
     throw TimedOut(fmt::format("{} did not answer in time", OriginOf(url)));
-  const bool is_setting = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
-                          code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
-                          code == CURLE_SSL_CERTPROBLEM;
+  const bool is_setting =
+      code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_SSL_CERTPROBLEM;
   const std::string message =
       fmt::format("cannot reach {}: {}", OriginOf(url), cause.empty() ? curl_easy_strerror(code) : cause);
+  if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) throw Untrusted(message);
   if (!is_setting && sent_after == 0) throw NotSent(message);
   throw Error(is_setting ? Fault::kPermanent : Fault::kOutage, message);
 }

@@ -58,6 +58,12 @@ class NotSent : public Error {
   explicit NotSent(const std::string& message) : Error(Fault::kOutage, message) {}
 };
 
+/// The server's certificate could not be verified.
+class Untrusted : public Error {
+ public:
+  explicit Untrusted(const std::string& message) : Error(Fault::kPermanent, message) {}
+};
+
 constexpr std::size_t kMaxResponseBytes = 64 << 20;
 
 /// Blocks, and keeps the connection for later. It follows no redirect. With no answer it throws an outage error,

@@ -134,6 +134,8 @@ class Local final : public Storage {
   void Download(const std::string& path, const std::string& local_path) override {
     MakeFolder(FolderOf(local_path));
     if (link(path.c_str(), local_path.c_str()) == 0) return;
+    // Copying a file onto an earlier link to it would empty both.
+    if (std::error_code missing; std::filesystem::equivalent(path, local_path, missing)) return;
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) ThrowErrno("read", path);
     CopyStart(path, local_path, status.st_size);

@@ -25,10 +25,13 @@ class S3File final : public WritableFile {
   }
 
   void Sync() override {
-    if (std::exchange(complete_, true)) return;
-    if (!upload_) return client_.Put(path_, unsent_);
-    if (!unsent_.empty()) upload_->Add(unsent_);
-    upload_->Complete();
+    if (complete_) return;
+    if (upload_ && !unsent_.empty()) {
+      upload_->Add(unsent_);
+      unsent_.clear();
+    }
+    upload_ ? upload_->Complete() : client_.Put(path_, unsent_);
+    complete_ = true;
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/error.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/text.h"
 
 namespace weir {
@@ -20,8 +21,7 @@ std::string CheckedS3Path(const std::string& url) {
   const std::size_t scheme_end = url.find("://");
   if (url.substr(0, scheme_end) != "s3" && url.substr(0, scheme_end) != "s3a")
     Throw(Fault::kInvalid, "{} is neither a local path nor s3://bucket/key", Quote(url));
-  std::string rest = url.substr(scheme_end + 3);
-  while (rest.ends_with('/')) rest.pop_back();
+  const std::string rest = WithoutLastSlashes(url.substr(scheme_end + 3));
   const std::string bucket = rest.substr(0, rest.find('/'));
   const auto is_plain = [](char c) { return IsLetter(c) || IsDigit(c) || c == '-' || c == '.' || c == '_'; };
   if (bucket.empty() || !std::ranges::all_of(bucket, is_plain) || !IsUtf8(rest))

@@ -7,8 +7,8 @@ constexpr Duration kReviewPausePerChannel(20);
 
 }  // namespace
 
-InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
-    : network_(network), merger_(channels.size()) {
+InputGate::InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& transport)
+    : transport_(transport), merger_(channels.size()) {
   for (std::size_t i = 0; i < channels.size(); ++i) {
     ++open_channels_[channels[i].input];
     channels_[channels[i]] = {.index = i, .most_credits = MostCredits(plan.TasksOf(plan.SendingStage(channels[i])))};
@@ -66,7 +66,7 @@ bool InputGate::HoldBackLeaders(Instant now, bool short_of_memory) {
 void InputGate::Repay(const ChannelId& id, Channel& channel, Instant now) {
   if (channel.held) return;
   const std::int64_t wanted = channel.taken.AmountIn(now, kQueuedWork, kLeastCredits, channel.most_credits);
-  if (channel.credits_out <= wanted / 2) network_.Grant(id, wanted - std::exchange(channel.credits_out, wanted));
+  if (channel.credits_out <= wanted / 2) transport_.Grant(id, wanted - std::exchange(channel.credits_out, wanted));
 }
 
 bool InputGate::Align(Channel& channel) {

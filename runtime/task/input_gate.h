@@ -21,7 +21,7 @@ class InputGate {
     bool ends_input = false;
   };
 
-  InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network);
+  InputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& transport);
 
   void Receive(Delivery delivery) { queue_.push_back(std::move(delivery)); }
 
@@ -50,7 +50,7 @@ class InputGate {
   bool Align(Channel& channel);
   std::optional<Progress> Merge(const Channel& channel, Progress progress);
 
-  Channels& network_;
+  Channels& transport_;
   std::map<ChannelId, Channel> channels_;
   std::deque<Delivery> queue_;
   std::deque<Delivery> after_barrier_;

@@ -82,7 +82,9 @@ void OperatorContext::Reject(const proto::Rejections& rejections, const std::str
   const std::size_t output = OutputNamed("errors");
   if (!IsConnected(output)) {
     const std::string& row = rejections.rows(0);
-    Throw(Fault::kPermanent, "{0}: {1}, in the row {2}{3}; to set such rows aside, add a sink that reads {0}.errors",
+    Throw(Fault::kPermanent,
+          "{0}: {1}, in the row {2}{3}; to set such rows aside, add a sink that reads {0}.errors, "
+          "or in SQL filter them out first",
           node().ledger_name(), rejections.reasons(0), RepairUtf8(row.substr(0, kShownRowBytes)),
           row.size() > kShownRowBytes ? "..." : "");
   }

@@ -13,8 +13,8 @@ constexpr std::int64_t kCreditsWorthSending = 768;
 
 }  // namespace
 
-OutputGate::OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network)
-    : network_(network), input_(plan.input(channels[0].node, channels[0].input)) {
+OutputGate::OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& transport)
+    : transport_(transport), input_(plan.input(channels[0].node, channels[0].input)) {
   for (const ChannelId& id : channels) channels_.push_back({.id = id});
 }
 
@@ -85,7 +85,7 @@ void OutputGate::Send(Channel& channel, Message message, std::int64_t cost) {
 void OutputGate::SendWaiting(Channel& channel) {
   while (!channel.waiting.empty() && (channel.credits > 0 || channel.waiting.front().cost == 0)) {
     channel.credits -= channel.waiting.front().cost;
-    network_.Send(std::move(channel.waiting.front()));
+    transport_.Send(std::move(channel.waiting.front()));
     channel.waiting.pop_front();
     --waiting_;
   }

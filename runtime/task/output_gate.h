@@ -11,7 +11,7 @@ namespace weir {
 /// has no credits for. Not thread-safe.
 class OutputGate {
  public:
-  OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& network);
+  OutputGate(const PlanView& plan, const std::vector<ChannelId>& channels, Channels& transport);
 
   void Push(Batch batch);
 
@@ -43,7 +43,7 @@ class OutputGate {
   void Send(Channel& channel, Message message, std::int64_t cost);
   void SendWaiting(Channel& channel);
 
-  Channels& network_;
+  Channels& transport_;
   const proto::Input& input_;
   std::vector<Channel> channels_;
   std::optional<Progress> progress_;

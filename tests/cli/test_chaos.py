@@ -17,9 +17,11 @@ sources:
     time: {column: ts, out_of_orderness: 1s}
 operators:
   w: {from: src, window: {key: k, tumbling: 10s, allowed_lateness: 5s, aggregate: {n: count(*), mean: avg(x / 7)}}}
+  nested: {from: w, select: {k: k, means: "array[row(n, mean)]"}}
 sinks:
   changes: {from: w, connector: file, path: out, format: csv, compression: gzip}
   latest: {from: w, connector: print, key: [k, window_start]}
+  nested_out: {from: nested, connector: blackhole}
   late: {from: w.late, connector: blackhole}
 """
 

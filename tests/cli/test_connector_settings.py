@@ -62,6 +62,7 @@ KAFKA = "connector: kafka, brokers: b, topic: t"
     (None, KAFKA + """, format: avro, avro_schema: '{"type": "record", "fields": []}'""", 'has no field "id"'),
     (None, "connector: kinesis, stream: s, delivery: exactly_once", "at_least_once"),
     (None, 'connector: http, url: "http://{v}/x"', "rows cannot choose the host"),
+    (None, 'connector: http, url: "${env:SCHEME}://{v}/x"', "rows cannot choose the host"),
     (None, 'connector: http, url: "file:///etc/passwd"', "starts with http://"),
     (None, 'connector: http, url: "http://h/{w}"', 'unknown column "w"'),
     (None, 'connector: postgres, url: "jdbc:mysql://h/d", table: t', "expected postgresql://"),
@@ -143,6 +144,19 @@ def test_a_password_that_is_written_out_gets_a_warning(weir):
     for password, warnings in [("plain", 1), ("${file:secret}", 0)]:
         weir.write("job.yaml", job(KAFKA + f', auth: {{user: u, password: "{password}"}}'))
         assert len(weir.json("check", "job.yaml")["warnings"]) == warnings
+
+
+def test_a_password_in_a_url_gets_a_warning(weir):
+    for url, warnings in [("u:p@h/d", 1), ("h/d?password=p", 1), ("u@h:1/d", 0), ("u:${env:P}@h/d", 0)]:
+        weir.write("job.yaml", job(sink=f'connector: postgres, table: t, url: "postgresql://{url}"'))
+        assert len(weir.json("check", "job.yaml")["warnings"]) == warnings
+
+
+def test_a_request_without_a_body_takes_no_revisions(weir):
+    weir.write("in.jsonl", "")
+    weir.write("job.yaml", job("connector: file, path: in.jsonl, primary_key: id",
+                               'connector: http, method: DELETE, url: "http://h/{id}"'))
+    assert "cannot say that one is taken back" in weir("check", "job.yaml", expect=2).stderr
 
 
 def test_parquet_without_its_module_says_how_to_get_it(weir, monkeypatch):

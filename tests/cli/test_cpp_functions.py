@@ -128,6 +128,7 @@ def test_windows_agree_with_the_engines_own(weir, batch, parallelism):
         for output in [shape, f"{shape}_late", f"{shape}_again"]:
             assert weir.table(f"out/{output}") == weir.table(f"out/own_{output}") != [], output
     assert [row["n"] for row in weir.rows("out/everything")] == [total]
+    assert [row["n"] for row in weir.rows("out/twice")] == [2 * total]
     assert weir.rows("out/sums") == [{"value": [total] * 3}]
 
 

@@ -120,6 +120,13 @@ def test_a_jobs_dir_must_be_usable_and_no_other_coordinators(weir):
     assert "Not a directory" in weir(*second, ".weir/token", expect=1).stderr
 
 
+@pytest.mark.parametrize("command", [["cluster", "start", "--port", 0], ["run", "job.yaml"]])
+def test_a_state_directory_leaves_the_jobs_of_an_elected_cluster_alone(weir, command):
+    weir.write("job.yaml", ENDLESS)
+    weir.write(".weir/jobs/.election", "etcd/weir")
+    assert 'elected as "etcd/weir"' in weir(*command, expect=2).stderr
+
+
 def test_a_blank_token_in_the_environment_counts_as_none(weir, monkeypatch):
     monkeypatch.setenv("WEIR_TOKEN", " ")
     _, url = start_coordinator(weir)

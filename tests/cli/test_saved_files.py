@@ -5,7 +5,7 @@ import json
 import subprocess
 
 import pytest
-from harness import canonical
+from harness import canonical, eventually
 
 ROWS = [
     {"shop": "Zoë", "n": 1, "ts": "2026-01-01T10:00:00.000Z"},
@@ -38,6 +38,8 @@ SAVED = {f"{name}.{kind}": save(text) for name, save in FOR_ANY_FORMAT.items()
 SAVED |= {
     "semicolons.csv": "sep=;\n" + CSV.replace(",", ";"),
     "space after each comma.csv": "n, shop, ts\n1, Zoë, 2026-01-01 10:00\n, a b, 2026-01-01 10:01\n",
+    "from.json.csv": CSV,
+    "many blank lines first.csv": "\n" * 1500 + CSV,
     "tabs.tsv": CSV.replace(",", "\t"),
     "title and empty rows.csv": "Sales,,\n,,\n" + CSV + ",,\n",
     "all quoted.csv": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
@@ -62,6 +64,7 @@ def test_saved_file_reads_as_the_clean_one(weir, name):
     ("array.json", json.dumps(ROWS), "jq -c '.[]'"),
     ("cut.jsonl.zst", zstd(JSON.encode())[:-5], "cut off"),
     ("book.csv", b"PK\x03\x04 and so on", "an Excel workbook"),
+    ("table.csv", b"PAR1\x15\x04 and so on", 'set "format: parquet"'),
 ])
 def test_ambiguous_or_damaged_file_is_refused_with_the_cause(weir, name, content, cause):
     weir.write(name, content)
@@ -74,11 +77,52 @@ def test_declared_encoding_null_words_and_zone_apply(weir):
     assert weir.table("out") == canonical(ROWS)
 
 
+@pytest.mark.parametrize("encoding, word", [("windows-1255", "שלום"), ("windows-1258", "abc"), ("utf-32le", "Zoë")])
+def test_declared_encoding_is_read_to_the_last_letter(weir, encoding, word):
+    weir.write("in.csv", f"n,ts,shop\n,,{word}".encode(encoding))
+    weir.run(JOB % f"encoding: {encoding}", "--set", "FILE=in.csv")
+    assert [row["shop"] for row in weir.rows("out")] == [word]
+
+
+def test_null_values_hold_for_numbers_in_json_and_are_refused_where_they_would_not(weir):
+    weir.write("in.jsonl", JSON.replace("null", "-999"))
+    weir.run(JOB % "null_values: [-999]", "--set", "FILE=in.jsonl")
+    assert weir.table("out") == canonical(ROWS)
+    refused = weir.run(JOB % "null_values: [NA], format: parquet", "--set", "FILE=in.jsonl", expect=2)
+    assert "this is for CSV and JSON" in refused["error"]
+
+
+def test_watched_file_with_carriage_returns_is_read_while_it_is_short(weir):
+    weir.write("in.csv", CSV.replace("\n", "\r"))
+    weir.start("run", weir.write("job.yaml", JOB % "watch: true"), "--set", "FILE=in.csv")
+    eventually(lambda: weir.table("out") == canonical(ROWS))
+
+
+def test_watched_file_with_a_mistake_in_its_header_fails_at_once(weir):
+    weir.write("in.csv", CSV.replace("shop", "shpo"))
+    assert 'did you mean "shpo"?' in weir.run(JOB % "watch: true", "--set", "FILE=in.csv", expect=1)["error"]
+
+
+@pytest.mark.parametrize("name, content, lines", [
+    ("in.csv", "a,\n1,2\n3,4\n", ["a: bigint", "2 rows"]),
+    ("in.csv", "name\nSmith, John\nBob\nAl\n", ["name: string", "as 1 more row cannot be read"]),
+    ("in.csv", "id\n-12345678901234567890\n", ["id: string"]),
+    ("in.csv", "country,n\nNA,1\nDE,NA\n", ["country: string  # null_values makes NA NULL here too"]),
+    ("in.jsonl", '{"a":1}\n{"a":NaN}\n', ["the file's 1 row.", "# on_malformed: skip"]),
+    ("in.jsonl", '{"m":{"created":1700000000123,"date":"1700000000"}}\n', ["created bigint", "date string"]),
+], ids=range(6))
+def test_init_keeps_values_as_they_are_or_says_that_it_does_not(weir, name, content, lines):
+    job = weir("init", weir.write(name, content), "--output", "-").stdout
+    assert [line for line in lines if line not in job] == []
+
+
 def test_init_finds_types_and_a_time_inside_a_row_and_overwrites_nothing(weir):
     rows = [{"zip": "01234", "price": 1.5, "created": 1767225600000, "tags": ["a"], "meta": {"at": f"2026-01-0{day}"}}
             for day in (1, 3, 2)]
     weir.write("data/my events.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    job = weir("init", "data/my events.jsonl").stdout
+    done = weir("init", "data/my events.jsonl")
+    job = done.stdout
+    assert "weir run 'my events.yaml'" in done.stderr
     for line in ["zip: string", "price: double", "format: epoch_millis", "column: meta_at", "out_of_orderness: 1d"]:
         assert line in job
     assert weir("run", "my events.yaml").stdout.count('"row_count":1') == 3

@@ -129,3 +129,12 @@ def test_datagen_has_the_set_skew_delays_and_duplicates_and_follows_its_seed(wei
     keys = Counter(event["key"] for event in events)
     assert set(keys) == set(range(100)) and keys[0] > 20 * keys[99]
     assert {(event["size"], event["n"]) for event in events} == {(size, n) for size in "SM" for n in (-1, 0, 1)}
+
+
+def test_datagen_fills_a_decimal_of_many_places_with_ordinary_numbers(weir):
+    weir.run("""
+        sources:
+          src: {connector: datagen, rows: 200, schema: {d: "decimal(38,18)"}, fields: {d: {min: 1, max: 500}}}
+        sinks: {out: {from: src, connector: file, path: out}}""")
+    values = [row["d"] for row in weir.rows("out")]
+    assert 1 <= min(values) < 100 and 400 < max(values) <= 500

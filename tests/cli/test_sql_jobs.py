@@ -240,3 +240,61 @@ def test_no_break_space_is_a_space_except_in_quotes(weir):
 def test_option_that_only_tunes_flink_gets_a_warning(weir):
     done = run(weir, f"SET table.exec.mini-batch.enabled=true; {TOTALS}", command="check")
     assert 'job.sql:3:5: "table.exec.mini-batch.enabled" only tunes Flink, and is ignored' in done.stderr + done.stdout
+
+
+def test_mistyped_option_that_could_tune_flink_gets_a_suggestion(weir):
+    done = run(weir, "SET 'table.exec.state.tll' = '1h';" + TOTALS, command="check")
+    assert 'did you mean "table.exec.state.ttl"?' in done.stderr
+
+
+def test_total_that_has_expired_is_not_given_again_as_that_of_no_rows(weir):
+    assert weir.json("sql", "-e", """
+        SET 'table.exec.state.ttl' = '100 ms';
+        CREATE TABLE g (i INT) WITH ('connector' = 'datagen', 'rows-per-second' = '10', 'fields.i.kind' = 'sequence',
+                                     'fields.i.start' = '1', 'fields.i.end' = '10');
+        SELECT COUNT(*) AS n FROM g WHERE i = 1""")["rows"] == [{"n": 1}]
+
+
+def test_variable_is_substituted_in_a_watermarks_column(weir):
+    weir.write("days.jsonl", lines_of([{"day": "2026/01/02T"}]))
+    script = (f"CREATE TABLE d (day STRING, ts AS TO_TIMESTAMP(day, '${{F}}'), WATERMARK FOR ts AS ts) "
+              f"{files('days.jsonl')}; SELECT ts FROM d")
+    assert printed(run(weir, script, "--set", "F=yyyy/MM/dd'T'")) == canonical([{"ts": "2026-01-02T00:00:00.000Z"}])
+
+
+def test_local_folder_may_start_with_s3(weir):
+    weir.write("s3data/a.jsonl", "")
+    watched = files("s3data", more=", 'source.monitor-interval' = '5s'")
+    assert "s3data" in run(weir, f"CREATE TABLE t (n INT) {watched}; SELECT * FROM t", command="explain").stdout
+
+
+def test_name_of_with_hides_a_node_from_the_sql_operator(weir):
+    weir.write("orders.jsonl", lines_of(ORDERS))
+    weir.run("""
+        sources: {orders: {connector: file, path: orders.jsonl, schema: {id: int}}}
+        operators:
+          big:
+            sql: WITH orders AS (SELECT * FROM orders WHERE id > 3), big AS (SELECT * FROM orders) SELECT * FROM big
+        sinks: {out: {from: big, connector: file, path: out}}""")
+    assert weir.rows("out") == [{"id": 4}]
+
+
+@pytest.mark.parametrize("clauses, rows", [
+    ("MEASURES SUM(10 / (A.amount - 5)) AS n PATTERN (A) DEFINE A AS A.amount > 5", [{"n": 2}, {"n": 5}]),
+    ("MEASURES 10 / (B.amount - 10) AS n PATTERN (A B) DEFINE A AS A.id = 1, B AS 10 / (B.amount - 10) < 0",
+     [{"n": -2}]),
+])
+def test_pattern_does_not_fail_on_a_row_that_an_expression_is_not_for(weir, clauses, rows):
+    script = f"SELECT * FROM (SELECT * FROM orders WHERE id < 4) MATCH_RECOGNIZE (ORDER BY ts {clauses})"
+    assert printed(run(weir, script)) == canonical(rows)
+    reaching = script.replace("> 5", "> 0").replace("- 10", "- 5")
+    assert "division by zero" in run(weir, reaching, "--fresh", expect=1).stderr
+
+
+def test_temporal_join_tests_no_row_that_has_no_partner(weir):
+    weir.write("rates.jsonl", lines_of([{"shop": "north", "ts": "2026-01-01 09:00:00"}]))
+    done = run(weir, f"""
+        CREATE TABLE rates (shop STRING PRIMARY KEY, ts TIMESTAMP(3), WATERMARK FOR ts AS ts) {files('rates.jsonl')};
+        SELECT id FROM orders o JOIN rates FOR SYSTEM_TIME AS OF o.ts r
+        ON o.shop = r.shop AND 100 / (amount - 5) > CHAR_LENGTH(r.shop)""")
+    assert printed(done) == canonical([{"id": 1}, {"id": 3}])

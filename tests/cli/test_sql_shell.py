@@ -34,6 +34,11 @@ VALUES = {
     "ELEMENT(ARRAY[4])": 4,
     "CAST(ROW(1, '2') AS ROW<a STRING, b INT>)": {"a": "1", "b": 2},
     """JSON_VALUE('{"a": [{"b": 5}]}', '$.a[0].b' RETURNING INT)""": 5,
+    """JSON_VALUE('{"a": 0.9999999999999999}', '$.a')""": "0.9999999999999999",
+    """JSON_VALUE('12345678901234567890123.25', '$')""": "12345678901234567890123.25",
+    """JSON_VALUE('[2.0]', '$[0]' RETURNING INT)""": 2,
+    """JSON_QUERY('[1e400, -1.50, "1.5"]', '$')""": '[1e400,-1.50,"1.5"]',
+    "'1 2' IS NOT JSON AND '' IS NOT JSON AND ' 1.5 ' IS JSON": True,
     """JSON_VALUE('{}', 'lax $.a' DEFAULT 'none' ON EMPTY)""": "none",
     """JSON_QUERY('{"a": [{"b": 5}, {"c": 6}, {"b": 1.5}]}', '$.a[*].b')""": "[5,1.5]",
     """JSON_EXISTS('{"a": null}', '$.a') AND '{' IS NOT JSON""": True,
@@ -134,3 +139,26 @@ def test_terminal_shows_a_live_table_and_keeps_a_history(weir):
     os.write(keyboard, b"quit\n")
     assert shell.wait(60) == 0
     assert "nothing" in (weir.folder / ".weir_history").read_text()
+
+
+def test_signal_ends_a_script(weir):
+    weir.write("in.jsonl", "")
+    shell = weir.start("sql", "-e", """
+        CREATE TABLE t (n INT)
+        WITH ('connector' = 'filesystem', 'path' = 'in.jsonl', 'format' = 'json', 'watch' = 'true');
+        CREATE TABLE seen WITH ('connector' = 'filesystem', 'path' = 'seen', 'format' = 'json') AS SELECT * FROM t;
+        CREATE TABLE later WITH ('connector' = 'filesystem', 'path' = 'later', 'format' = 'json') AS SELECT 1 AS n""")
+    weir.append("in.jsonl", lines_of([{"n": 1}]))
+    eventually(lambda: weir.rows("seen"))
+    shell.terminate()
+    assert shell.wait(60) == 130 and not (weir.folder / "later").exists()
+
+
+def test_error_in_a_script_has_the_scripts_line(weir):
+    error = weir("sql", stdin="SELECT 1;\nCREATE VIEW v AS\nSELECT 2;\n\nSELECT 'é'; SELECT nope;", expect=2).stderr
+    assert error.startswith('sql:5:20: unknown column "nope"')
+
+
+def test_table_that_is_named_result_shows_its_values(weir):
+    done = weir("sql", "-e", "CREATE TABLE result (a INT) WITH ('connector' = 'print'); INSERT INTO result SELECT 7")
+    assert done.stdout.split()[:2] == ["a", "7"]

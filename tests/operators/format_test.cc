@@ -80,6 +80,12 @@ TEST(JsonTest, NestedValuesFillNestedTypes) {
                           R"({"r":null,"m":{}})"));
 }
 
+TEST(JsonTest, OfAKeyThatAMapHasTwiceTheLastCounts) {
+  EXPECT_THAT(Decode(proto::Format::JSON, "m map<string,array<int>>", R"({"m":{"a":[0]}}
+{"m":{"a":[1],"b":[2],"a":[3,4],"c":null}})"),
+              ElementsAre(R"({"m":{"a":[0]}})", R"({"m":{"b":[2],"a":[3,4],"c":null}})"));
+}
+
 // Each line as the short cut reads it, or "" if it leaves it.
 Words ReadByShortCut(const FieldReader& fields, const Words& lines, Instructions instructions) {
   const std::string text = Join(lines, "\n") + "\n" + std::string(kTextPadding, '"');
@@ -152,6 +158,10 @@ TEST(CsvTest, RowOfTheWrongShapeIsMalformed) {
               ElementsAre(R"({"a":"x\ny","b":1})", "2: the row has 1 cell, and the header has 2",
                           HasSubstr("3: the row has 3 cells"), HasSubstr("4: text follows a closing quote"),
                           R"({"a":"5\" nail","b":2})", HasSubstr("6: a quote is never closed")));
+}
+
+TEST(CsvTest, EmptyValueOfTheOnlyColumnIsARow) {
+  EXPECT_THAT(Decode(proto::Format::CSV, "n int", "n\n1\n\"\"\n\n"), ElementsAre(R"({"n":1})", R"({"n":null})"));
 }
 
 TEST(EncoderTest, WhatIsWrittenReadsBack) {

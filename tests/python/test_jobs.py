@@ -274,3 +274,61 @@ def test_error_in_a_node_names_its_line_of_python():
     assert orders.schema.names == list(Order._fields)
     assert repr(orders.union(orders.side("malformed")).key_by("store")) == (
         "<weir.Stream datagen + datagen.malformed by (store)>")
+
+
+def test_timer_waits_for_the_slowest_split_though_a_row_is_behind_its_own(tmp_path):
+    class Slow(weir.Source):
+        output = Order
+
+        def read(self, split, position):
+            # It comes when the other source's rows have been seen.
+            return ([Order("a", 1, START)], "1", True) if (tmp_path / "seen").exists() else ([], "", False)
+
+    class Count(weir.Process):
+        output = {"n": int}
+        count = weir.ValueState[int]()
+
+        def on_row(self, row, context):
+            if row["amount"] == 1:
+                self.count.value = (self.count.value or 0) + 1
+                context.set_timer(START + timedelta(hours=1))
+            elif row["amount"] == 3:
+                (tmp_path / "seen").touch()
+
+        def on_timer(self, time, context):
+            context.emit({"n": self.count.value})
+            self.count.clear()
+
+    job = weir.Job(parallelism=1)
+    fast = [Order("a", amount, START + timedelta(hours=hours)) for amount, hours in [(1, 0), (2, 3), (3, 2)]]
+    rows = job.source(fast, time="ts").union(job.source(Slow(), time="ts"))
+    assert rows.key_by("store").process(Count()).collect().to_pylist() == [{"n": 2}]
+
+
+def test_optional_and_tuple_annotations_name_the_columns():
+    class Name(NamedTuple):
+        name: str
+
+    def one(order: Order) -> Name | None:
+        return Name(order.store)
+
+    def several(row: Name) -> tuple[Order, ...] | None:
+        return (Order(row.name, 7, START),)
+
+    rows = weir.Job().source(ORDERS[:1]).map(one).flat_map(several).collect().to_pylist()
+    assert rows == [{"store": "a", "amount": 7, "ts": START}]
+
+
+def test_nested_column_may_have_a_field_named_type(cli):
+    cli.write("in.jsonl", lines_of([{"event": {"type": "click", "id": 1}}]))
+    rows = weir.Job().source("file", path="in.jsonl", schema={"event": {"type": str, "id": int}}).collect()
+    assert rows.to_pylist() == [{"event": {"type": "click", "id": 1}}]
+
+
+@pytest.mark.parametrize("mistake, message", [
+    (lambda rows: rows.filter("amount > 0", time="ts"), "for a filter that is a function"),
+    (lambda rows: rows.key_by("store").window(tumbling=1.5, aggregate={"n": "count(*)"}).collect(), "1.5"),
+])
+def test_argument_that_would_be_ignored_or_misread_is_refused(mistake, message):
+    with pytest.raises(weir.InvalidJob, match=message):
+        mistake(weir.Job().source(ORDERS, time="ts"))

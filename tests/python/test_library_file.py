@@ -35,7 +35,7 @@ def words(text: str) -> Iterator[Word]:
 class Changes(weir.Process):
     last = weir.ValueState[Note]()
 
-    def __init__(self, keep_first: bool) -> None:
+    def __init__(self, keep_first: bool | None) -> None:
         self.keep_first = keep_first
 
     def on_row(self, note: Note, context: weir.Context) -> None:

@@ -99,6 +99,12 @@ TEST(ExpressionTest, OverflowIsAnErrorAndNeverWraps) {
                     {"regexp_replace('x' || repeat('a', 9000000), '^x', repeat('b', 9000000))", "limit of 16 MiB"}});
 }
 
+TEST(ExpressionTest, ResultThatItsTypeCannotHoldIsAnError) {
+  ExpectComplaints({{"log(zero)", "undefined"},
+                    {"log(1, i)", "for 1.0 and 7.0 is undefined"},
+                    {"convert_tz('9999-12-31 23:00:00', 'UTC', 'Asia/Tokyo')", "outside the years"}});
+}
+
 TEST(ExpressionTest, NullFollowsThreeValuedLogic) {
   ExpectValues({{"nothing + 1", "null"},
                 {"nothing = nothing", "null"},

@@ -74,6 +74,23 @@ def test_avro_is_read_by_each_messages_own_schema(weir, kafka, serve):
     assert len(weir.rows("bad")) == len(broken)
 
 
+def test_avro_schemas_may_share_a_reference(weir, kafka, serve):
+    def entry(schema, *references):
+        return {"schema": json.dumps(schema),
+                "references": [{"name": name, "subject": name, "version": 1} for name in references]}
+
+    def record(name, **fields):
+        return {"type": "record", "name": name, "fields": [{"name": n, "type": t} for n, t in fields.items()]}
+
+    registry = Registry()
+    registry.add("B", entry(record("B", n="int")))
+    registry.add("C", entry(record("C", b="B"), "B"))
+    whole = registry.add("A", entry(record("A", other_b="B", other_c="C", l="int"), "B", "C"))
+    kafka.send(topic := kafka.topic(), [{"value": framed(whole, bytes([2, 4, 14]))}])
+    rows = read(weir, kafka, topic, f'format: avro, schema_registry: "{serve(registry).url}"')
+    assert [row["l"] for row in rows] == [7]
+
+
 def test_avro_is_written_under_a_schema_that_is_registered(weir, kafka, serve):
     server = serve(registry := Registry())
     form = f'format: avro, key_format: avro, partition_key: l, schema_registry: "{server.url}"'

@@ -49,15 +49,15 @@ def test_a_row_has_the_same_idempotency_key_after_a_crash(weir, serve):
 
 
 def test_values_stay_data_and_secrets_stay_hidden(weir, serve):
-    server = serve(lambda request: (422, request.headers["authorization"]) if request.json()["id"] == 5 else "")
+    server = serve(lambda request: (422, request.headers["authorization"]) if request.json()["id"] == 6 else "")
     odd = "a/../b?c=#{id}&é ${env:PASSWORD}"
     weir.write(
-        "in.jsonl", lines_of({"id": i, "k": k} for i, k in enumerate([odd, "x\r\nEvil: 1", "..", None, "ok", "ok"]))
+        "in.jsonl", lines_of({"id": i, "k": k} for i, k in enumerate([odd, "x\r\nEvil: 1", "..", None, "", "ok", "ok"]))
     )
     job = sending(
         f'url: "{server.url}/to/{{k}}", headers: {{X-Key: "{{k}}", Authorization: "Bearer ${{env:PASSWORD}}"}}'
     )
-    assert weir.run(job)["ledger"]["out"] == {"in": 6, "written": 2, "errors": 4}
+    assert weir.run(job)["ledger"]["out"] == {"in": 7, "written": 2, "errors": 5}
     assert {unquote(request.path) for request in server.requests} == {"/to/" + odd, "/to/ok"}
     assert {request.path.count("/") for request in server.requests} == {2}
     assert {request.headers["authorization"] for request in server.requests} == {"Bearer " + PASSWORD}

@@ -19,9 +19,9 @@ def test_rows_are_upserted_and_those_that_the_mapping_refuses_go_to_errors(weir,
     opensearch("PUT", "/" + (index := new_name()), {"mappings": {"properties": {"n": {"type": "byte"}}}})
     rows = [{"a": "x_", "b": "y", "n": 1}, {"a": "x", "b": "_y", "n": 2}, {"a": "x_", "b": "y", "n": 3},
             {"a": "\"}\n", "b": "", "n": 4}]
-    weir.write("in.jsonl", lines_of(rows + [{"a": "big", "b": "", "n": 1000}, {"n": 5}]))
+    weir.write("in.jsonl", lines_of(rows + [{"a": "big", "b": "", "n": 1000}, {"n": 5}, {"n": 6}]))
     hosts = json.dumps([f"http://127.0.0.1:{free_port()}", opensearch.url])
-    assert weir.run(writing(hosts, index))["ledger"]["out"] == {"in": 6, "written": 4, "errors": 2}
+    assert weir.run(writing(hosts, index))["ledger"]["out"] == {"in": 7, "written": 4, "errors": 3}
     assert sorted(opensearch.documents(index).values(), key=lambda row: row["n"]) == rows[1:]
     assert any("mapper_parsing_exception" in row["reason"] for row in weir.rows("bad"))
 

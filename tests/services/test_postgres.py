@@ -225,7 +225,7 @@ def test_sql_upserts_and_deletes_by_key(weir, postgres):
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
 def test_a_table_is_read_once_through_a_kill(weir, postgres, key):
-    table = postgres.table(f"id int {key}")
+    table = postgres.table(f"id int {key}, t int DEFAULT 0")
     postgres(f"INSERT INTO {table} SELECT generate_series(1, 10000)")
     weir.write("job.yaml", reading(postgres, table, "{id: int}", "rate: 5000"))
     weir.start_cluster(1)
@@ -234,6 +234,40 @@ def test_a_table_is_read_once_through_a_kill(weir, postgres, key):
     weir("cluster", "kill-worker")
     weir("wait", "job")
     assert sorted(row["id"] for row in weir.rows("out")) == list(range(1, 10001))
+
+
+def test_change_capture_of_a_table_without_a_key_loses_no_row_to_deletes_before_a_kill(weir, postgres):
+    table = postgres.table("id int")
+    postgres(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+    postgres(f"INSERT INTO {table} SELECT generate_series(10001, 30000)")
+    more = f"rate: 10000, primary_key: id, slot: {new_name()}"
+    weir.write("job.yaml", reading(postgres, table, "{id: int}", more))
+    weir.start_cluster(1)
+    weir("submit", "job.yaml")
+    eventually(lambda: weir.rows("out"))
+    postgres(f"DELETE FROM {table} WHERE id <= 10010")
+    weir("cluster", "kill-worker")
+    eventually(lambda: weir.table("out") == canonical({"id": n} for n in range(10011, 30001)))
+
+
+def test_arrays_of_bytes_are_written_as_bytes(weir, postgres):
+    table = postgres.table("n int, a bytea[]")
+    weir.write("in.jsonl", lines_of([{"n": 1, "a": ["AP8=", None]}, {"n": 2, "a": []}, {"n": 3}]))
+    weir.run(writing(postgres, table, schema="{n: int, a: array<bytes>}"))
+    assert postgres(f"SELECT a FROM {table} ORDER BY n") == [([b"\0\xff", None],), ([],), (None,)]
+
+
+def test_change_capture_refuses_what_the_log_does_not_tell(weir, postgres):
+    table = postgres.table("id int, v int NOT NULL, twice int GENERATED ALWAYS AS (2 * v) STORED, "
+                           "PRIMARY KEY (id) INCLUDE (v)")
+    job = reading(postgres, table, "{id: int, twice: int}", "slot: s, primary_key: id")
+    assert 'the generated column "twice"' in refusal(weir, job)
+    job = job.replace("twice", "v")
+    weir("check", weir.write("job.yaml", job), "--connect")
+    postgres(f"CREATE UNIQUE INDEX {table}_v ON {table} (v)")
+    for identity in ["NOTHING", f"USING INDEX {table}_v"]:
+        postgres(f"ALTER TABLE {table} REPLICA IDENTITY {identity}")
+        assert "REPLICA IDENTITY FULL" in refusal(weir, job)
 
 
 def test_a_table_that_has_been_read_may_be_dropped(weir, postgres):

@@ -44,7 +44,8 @@ double NumberOr(const Setting& map, std::string_view key, double fallback, doubl
 
 double LargestOf(const Type& type) {
   if (type.kind() == TypeKind::kDecimal)
-    return std::min(std::pow(10.0, type.precision()) - 1, kLargestNumber) / std::pow(10.0, type.scale());
+    return std::max(std::min(std::pow(10.0, type.precision()) - 1, kLargestNumber) / std::pow(10.0, type.scale()),
+                    std::min(std::pow(10.0, type.precision() - type.scale()) - 1, kLargestNumber));
   return type == TypeKind::kInt ? INT32_MAX : type == TypeKind::kBoolean ? 1 : kLargestNumber;
 }
 

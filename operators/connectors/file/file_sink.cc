@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include "operators/connectors/file/file_writer.h"
-#include "operators/connectors/file/partition_times.h"
 #include "operators/connectors/file/sink_folder.h"
+#include "operators/connectors/file/success_file_settings.h"
 #include "operators/formats/format_settings.h"
 #include "operators/formats/parquet/parquet.h"
 #include "operators/registry.h"
@@ -88,7 +88,7 @@ NodeDraft PlanFileSink(const NodeRequest& request) {
     node.Forbid("success_file", "at_least_once can repeat rows after a partition is marked; remove one of the two");
   sink.set_connector(files.SerializeAsString());
 
-  std::string action = fmt::format("write {} to {}", NameOf(files.format().kind()), path.text);
+  std::string action = fmt::format("write {} to {}", NameOf(files.format()), path.text);
   for (const std::string& name : files.partition_names()) action += "/" + name + "=*";
   if (files.roll_micros() > 0)
     action += fmt::format(", rolling at {} bytes or after {}", WithCommas(files.roll_bytes()),

@@ -99,7 +99,7 @@ NodeDraft PlanText(const NodeRequest& request, proto::Source source, const Schem
   if (files.format().debezium()) request.node.Get("primary_key");
   connector.is_changelog = request.node.Find("primary_key") != nullptr;
   connector.settings = files.SerializeAsString();
-  connector.summary = fmt::format("read {} from {}", NameOf(files.format().kind()), connector.summary);
+  connector.summary = fmt::format("read {} from {}", NameOf(files.format()), connector.summary);
   connector.signature += " as " + NameOf(files.format().kind());
   for (std::string& signature : connector.also_fits) signature += " as " + NameOf(files.format().kind());
   NodeDraft draft = PlanSource(request, std::move(source), schema, connector);

@@ -1,13 +1,9 @@
 #pragma once
 
 #include "operators/connectors/file/file.pb.h"
-#include "operators/node_draft.h"
 #include "runtime/expr/program.h"
 
 namespace weir {
-
-/// Reads a file sink's key `success_file`, after its partitions.
-void ReadSuccessFile(const NodeRequest& request, proto::FileSink& files);
 
 /// Tells when a partition is complete, and so gets its success file. Not thread-safe.
 class PartitionTimes {

@@ -1,3 +1,4 @@
+#include "operators/connectors/http/call_settings.h"
 #include "operators/connectors/http/row_caller.h"
 #include "operators/formats/decoder.h"
 #include "operators/registry.h"

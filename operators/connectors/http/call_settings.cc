@@ -1,7 +1,9 @@
+#include "operators/connectors/http/call_settings.h"
+
 #include <algorithm>
 
-#include "operators/connectors/http/row_caller.h"
 #include "operators/remote/service_settings.h"
+#include "runtime/aws/service.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
 
@@ -37,13 +39,20 @@ proto::Template ReadTemplate(const Setting& given, const Schema& input, const Jo
   return parsed;
 }
 
+// A secret may hold the scheme, the host or both.
+bool PassesHost(std::string_view start) {
+  start.remove_prefix(start.rfind(kSecretMark) + 1);
+  const std::size_t end = start.find_first_of("/?");
+  if (end == std::string_view::npos) return false;
+  return !start.substr(end).starts_with("//") || start.find_first_of("/?", end + 2) != std::string_view::npos;
+}
+
 void ReadRequest(const Setting& map, const Schema& input, const JobOptions& job, proto::HttpCall& call) {
   const Setting& url = map.Get("url");
   *call.mutable_url() = ReadTemplate(url, input, job);
   const std::string& start = call.url().texts(0);
   url.Check([&] { CheckUrl(Join({call.url().texts().begin(), call.url().texts().end()}, "x")); });
-  const std::size_t host = HasSecret(start) ? start.rfind(kSecretMark) : start.find("://") + 3;
-  if (!call.url().columns().empty() && start.find_first_of("/?", host) == std::string::npos)
+  if (!call.url().columns().empty() && !PassesHost(start))
     url.Fail("a column can stand only in the path or the query, so that rows cannot choose the host");
   call.set_method(map.ChoiceOr("method", {"GET", "POST", "PUT", "PATCH", "DELETE"}, "POST"));
   call.set_ca_file(ReadCaFile(map, job));

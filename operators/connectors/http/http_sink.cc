@@ -1,3 +1,4 @@
+#include "operators/connectors/http/call_settings.h"
 #include "operators/connectors/http/row_caller.h"
 #include "operators/registry.h"
 #include "operators/sink/destination.h"
@@ -33,6 +34,8 @@ NodeDraft PlanHttp(const NodeRequest& request) {
   node.AllowOnly(SinkKeys() + CallKeys(false) + Words{"idempotency_key"});
   proto::Sink sink = ReadServiceSinkSettings(request, false);
   proto::HttpCall call = ReadCall(node, input, request.job, false);
+  if (request.input.revises && call.sent_columns().empty())
+    node.FailAtKey("its input revises rows, and a request without a body cannot say that one is taken back");
   if (request.input.revises || !sink.key().empty()) {
     if (node.TextOr("concurrency", "1") != "1")
       node.Get("concurrency").Fail("changes must arrive in order, so they are sent one at a time");

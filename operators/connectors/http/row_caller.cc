@@ -1,6 +1,9 @@
 #include "operators/connectors/http/row_caller.h"
 
-#include "operators/remote/waiting_operator.h"
+#include <atomic>
+#include <future>
+
+#include "operators/connectors/http/call_settings.h"
 #include "runtime/base/digest.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/retry.h"
@@ -8,38 +11,59 @@
 #include "runtime/base/text.h"
 #include "runtime/data/value_codec.h"
 #include "runtime/data/value_printer.h"
+#include "runtime/task/plan_view.h"
 
 namespace weir {
 namespace {
 
 constexpr std::size_t kIdempotencyKeyBytes = 16;
 
-std::string ForUrl(const std::string& value) {
-  if (value == "." || value == "..") Throw(Fault::kInvalid, "{} cannot stand in a URL", Quote(value));
+// In a path, these three would name another resource.
+std::string ForUrl(const std::string& value, const std::string& before) {
+  if (value == "." || value == ".." ||
+      (value.empty() && before.ends_with('/') && before.find('?') == std::string::npos))
+    Throw(Fault::kInvalid, "{} cannot stand in a URL", Quote(value));
   return UrlEncode(value);
 }
 
-std::string ForHeader(const std::string& value) {
+std::string ForHeader(const std::string& value, const std::string& /*before*/) {
   if (std::ranges::any_of(value, [](char c) { return c >= 0 && c < ' '; }))
     Throw(Fault::kInvalid, "{} cannot stand in a header", Quote(value));
   return value;
 }
 
 std::string Fill(const proto::Template& parts, const Batch& batch, std::size_t row,
-                 std::string (*escape)(const std::string&)) {
+                 std::string (*escape)(const std::string& value, const std::string& before)) {
   std::string filled = parts.texts(0);
   for (int i = 0; i < parts.columns_size(); ++i) {
     const Column& column = *batch.columns[parts.columns(i)];
     if (column.IsNull(row)) Throw(Fault::kInvalid, "a value of its URL or its headers is NULL");
     std::string value;
     AppendText(value, column, row);
-    filled += escape(value) + parts.texts(i + 1);
+    filled += escape(value, filled) + parts.texts(i + 1);
   }
   return filled;
 }
 
 void RevealAll(proto::Template& parts) {
   for (std::string& text : *parts.mutable_texts()) text = Reveal(text);
+}
+
+// Calls `work` with each number below `count`, on up to `threads` threads. Blocks, and throws the first error.
+void InParallel(std::size_t count, std::size_t threads, const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    try {
+      for (std::size_t index = 0; (index = next++) < count;) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min(threads, count)) others.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace

@@ -2,17 +2,9 @@
 
 #include "operators/connectors/http/http.pb.h"
 #include "operators/formats/encoder.h"
-#include "operators/node_draft.h"
 #include "runtime/aws/service.h"
 
 namespace weir {
-
-/// Those of a call to a URL, or to a function of Lambda.
-Words CallKeys(bool is_lambda);
-proto::HttpCall ReadCall(const Setting& map, const Schema& input, const JobOptions& job, bool is_lambda);
-
-/// In words, with no secret.
-std::string Describe(const proto::HttpCall& call);
 
 /// Sends a request for each row, some at a time. Calls block.
 class RowCaller {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "runtime/aws/signature.h"
+#include "runtime/base/base64.h"
 #include "runtime/base/secret.h"
 #include "runtime/base/text.h"
-#include "runtime/data/value_printer.h"
 
 namespace weir {
 namespace {

@@ -67,7 +67,7 @@ class KafkaLister final : public SplitLister {
     }
     try {
       if (offsets->cnt > 0) Report(*offsets, std::ranges::all_of(stored, &proto::Split::ended));
-    } catch (const Error& error) {
+    } catch (const Error&) {
       if (!std::exchange(has_warned_, true)) LogWarning("{}", Error::From(std::current_exception()).what());
     }
   }

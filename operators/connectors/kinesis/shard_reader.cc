@@ -4,9 +4,9 @@
 
 #include "operators/connectors/kinesis/shards.h"
 #include "operators/messages/message_codec.h"
+#include "runtime/base/base64.h"
 #include "runtime/base/json.h"
 #include "runtime/base/retry.h"
-#include "runtime/data/value_printer.h"
 #include "runtime/task/plan_view.h"
 
 namespace weir {

@@ -7,9 +7,9 @@
 #include "operators/remote/service_settings.h"
 #include "operators/sink/destination.h"
 #include "operators/sink/sink_plan.h"
+#include "runtime/base/base64.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/json.h"
-#include "runtime/data/value_printer.h"
 
 namespace weir {
 namespace {

@@ -17,8 +17,7 @@ Nexmark SettingsOf(const proto::Source& source) { return Unpack<Nexmark>(source.
 
 class NexmarkLister final : public SplitLister {
  public:
-  explicit NexmarkLister(const proto::Node& node)
-      : splits_(SettingsOf(Unpack<proto::Source>(node.settings())).splits()) {}
+  explicit NexmarkLister(const proto::Node& node) : splits_(ConnectorOf<Nexmark>(node).splits()) {}
 
   std::vector<proto::Split> List() override {
     std::vector<proto::Split> splits(splits_);

@@ -6,6 +6,7 @@
 #include "operators/sink/sink_plan.h"
 #include "runtime/aws/signature.h"
 #include "runtime/base/json.h"
+#include "runtime/base/path_text.h"
 #include "runtime/base/secret.h"
 #include "runtime/data/value_printer.h"
 
@@ -25,15 +26,17 @@ class OpenSearchDestination final : public Destination {
 
   // Only a key's last row is sent, so that one that is sent again cannot overtake another.
   RowErrors Write(const Batch& batch) override {
-    const Selection all = RowRange(0, batch.rows);
-    std::vector<BulkEntry> entries;
+    Selection sound;
     RowErrors errors;
-    for (const std::uint32_t row : sink_.key().empty() ? all : LastOfEachKey(batch, all, AsRows(sink_.key()))) {
+    for (std::uint32_t row = 0; row < batch.rows; ++row) {
+      const std::size_t id_bytes = IdOf(batch, row).size();
+      sink_.key().empty() || (id_bytes > 0 && id_bytes <= kMaxIdBytes)
+          ? sound.push_back(row)
+          : errors.push_back({row, "its key is NULL, empty, or over the limit of 512 bytes"});
+    }
+    std::vector<BulkEntry> entries;
+    for (const std::uint32_t row : sink_.key().empty() ? sound : LastOfEachKey(batch, sound, AsRows(sink_.key()))) {
       const std::string id = IdOf(batch, row);
-      if (!sink_.key().empty() && (id.empty() || id.size() > kMaxIdBytes)) {
-        errors.push_back({row, "its key is NULL, empty, or over the limit of 512 bytes"});
-        continue;
-      }
       const bool deletes = IsRetraction(batch.KindAt(row));
       std::string text = id.empty() ? R"({"create":{)" : deletes ? R"({"delete":{"_id":)" : R"({"index":{"_id":)";
       if (!id.empty()) AppendJsonString(text, id);
@@ -69,8 +72,8 @@ class OpenSearchDestination final : public Destination {
 
   // Each call goes to the next host.
   HttpResponse Call(HttpRequest request, const std::string& action, int expected) {
-    std::string host = Reveal(settings_.hosts(static_cast<int>(calls_++ % settings_.hosts_size())));
-    while (host.ends_with('/')) host.pop_back();
+    const std::string host =
+        WithoutLastSlashes(Reveal(settings_.hosts(static_cast<int>(calls_++ % settings_.hosts_size()))));
     request.url = fmt::format("{}/{}{}", host, UrlEncode(settings_.index()), action);
     request.user = Reveal(settings_.user());
     request.password = Reveal(settings_.password());

@@ -37,6 +37,18 @@ Words KeyOf(const proto::Source& source, const proto::PostgresSource& settings, 
   return key;
 }
 
+// The columns by which the log names a row that is deleted.
+Words ReplicaIdentityOf(const TableFacts& table, PostgresConnection& session) {
+  const PostgresResult found = session.Run(
+      "SELECT a.attname FROM pg_class c JOIN pg_index i ON i.indrelid = c.oid "
+      "JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1]) "
+      "WHERE c.oid = $1 AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END",
+      {table.oid});
+  Words names(found.rows());
+  for (int row = 0; row < found.rows(); ++row) names[row] = found.Text(row, 0);
+  return names;
+}
+
 }  // namespace
 
 ChangeStream::ChangeStream(const proto::Source& source, const proto::PostgresSource& settings,
@@ -57,11 +69,17 @@ void ChangeStream::CheckReady(const proto::Source& source, const proto::Postgres
                               PostgresConnection& session, const TableFacts& table) {
   if (session.Run("SHOW wal_level").Text(0, 0) != "logical")
     Throw(Fault::kPermanent, "change capture needs wal_level = logical in PostgreSQL's settings");
-  Words own;
-  for (const TableFacts::Column& column : table.primary_key) own.push_back(column.name);
-  if (!table.logs_whole_rows && !std::ranges::is_permutation(own, KeyOf(source, settings, table))) {
+  const RowsFromTable rows(source, table);
+  if (const auto generated = std::ranges::find(rows.columns(), true, &TableFacts::Column::is_generated);
+      generated != rows.columns().end()) {
+    Throw(Fault::kPermanent, "the log leaves out the generated column {} of {}; compute it in the job",
+          Quote(generated->name), table.quoted);
+  }
+  if (!table.logs_whole_rows &&
+      !std::ranges::is_permutation(ReplicaIdentityOf(table, session), KeyOf(source, settings, table))) {
     Throw(Fault::kPermanent,
-          "the primary key of {0} is not the source's; make them alike, or run ALTER TABLE {0} REPLICA IDENTITY FULL",
+          "the primary key or replica identity of {0} is not the source's key; make them alike, or run ALTER TABLE {0} "
+          "REPLICA IDENTITY FULL",
           table.quoted);
   }
   const PostgresResult lacks = session.Run(

@@ -30,11 +30,15 @@ std::string Escaped(char* escaped) {
   return owned.get();
 }
 
+// Null if it is malformed.
+std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> OptionsIn(const std::string& url) {
+  return {PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
+}
+
 // libpq reads the files that a URL names.
 void CheckFilesAreAllowed(const std::string& url) {
   const std::set<std::string_view> file_options{"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"};
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(url.c_str(), nullptr),
-                                                                               PQconninfoFree);
+  const auto options = OptionsIn(url);
   for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
     if (option->val != nullptr && file_options.contains(option->keyword)) CheckPathIsAllowed(option->val);
   }
@@ -136,13 +140,15 @@ TableFacts PostgresConnection::Describe(const std::string& table) {
                    .quoted_schema = found.Text(0, 1),
                    .logs_whole_rows = found.Text(0, 3) == "f"};
   const PostgresResult columns =
-      Run("SELECT a.attname, format_type(a.atttypid, -1), array_position(i.indkey::int2[], a.attnum) AS place FROM "
-          "pg_attribute a "
+      Run("SELECT a.attname, format_type(a.atttypid, -1), "
+          "array_position((i.indkey::int2[])[0:i.indnkeyatts - 1], a.attnum) AS place, a.attgenerated <> '' "
+          "FROM pg_attribute a "
           "LEFT JOIN pg_index i ON i.indrelid = a.attrelid AND i.indisprimary "
           "WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY place, a.attnum",
           {facts.oid});
   for (int row = 0; row < columns.rows(); ++row) {
-    facts.columns.push_back({columns.Text(row, 0), Identifier(columns.Text(row, 0)), columns.Text(row, 1)});
+    facts.columns.push_back(
+        {columns.Text(row, 0), Identifier(columns.Text(row, 0)), columns.Text(row, 1), columns.Text(row, 3) == "t"});
     if (columns.At(row, 2)) facts.primary_key.push_back(facts.columns.back());
   }
   return facts;
@@ -164,9 +170,7 @@ proto::PostgresTable ReadPostgresTable(const Setting& map, const JobOptions& job
   table.set_url(job.SecretText(map, "url"));
   if (!HasSecret(table.url())) {
     const std::string plain = WithoutJdbc(table.url());
-    const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(PQconninfoParse(plain.c_str(), nullptr),
-                                                                              PQconninfoFree);
-    if (!parsed || !plain.starts_with("postgres"))
+    if (!OptionsIn(plain) || !plain.starts_with("postgres"))
       url.Fail("expected postgresql://host:port/database, with only libpq's parameters after it");
   }
   table.set_user(job.SecretText(map, "user"));

@@ -37,6 +37,7 @@ struct TableFacts {
     /// These two are for SQL. The type has no length, so that a cast to it cuts nothing off.
     std::string quoted;
     std::string type;
+    bool is_generated = false;
   };
 
   std::string oid;

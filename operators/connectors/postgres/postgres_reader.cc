@@ -70,6 +70,7 @@ class Session {
 
  private:
   // A table without a key is read in the order of its rows' text, which is the same as long as it does not change.
+  // One that is captured does change, so it is read again from its start, and each row replaces its key's.
   void DeclareCursor(const proto::PostgresPosition& position) {
     Words key;
     Words bounds;
@@ -78,9 +79,10 @@ class Session {
       bounds.push_back(fmt::format("${}::{}", key.size(), column.type));
     }
     const Words last(position.last_key().begin(), position.last_key().end());
-    const std::string rest = key.empty()    ? fmt::format("ORDER BY t::text OFFSET {}", position.records())
-                             : last.empty() ? "ORDER BY " + Join(key)
-                                            : fmt::format("WHERE ({0}) > ({1}) ORDER BY {0}", Join(key), Join(bounds));
+    const std::string rest =
+        key.empty()    ? (changes_ ? "" : fmt::format("ORDER BY ROW(t.*)::text OFFSET {}", position.records()))
+        : last.empty() ? "ORDER BY " + Join(key)
+                       : fmt::format("WHERE ({0}) > ({1}) ORDER BY {0}", Join(key), Join(bounds));
     connection_.Run(fmt::format("DECLARE page NO SCROLL CURSOR FOR SELECT {}{} FROM {} t {}", Join(Words{"0"} + key),
                                 rows_.SelectList(), table_.quoted, rest),
                     last);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "runtime/base/base64.h"
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
 #include "runtime/expr/type_parser.h"
@@ -90,6 +91,12 @@ RowsToTable::RowsToTable(const Schema& schema, Selection columns, std::vector<Ta
     : columns_(std::move(columns)), targets_(std::move(targets)), from_("json_to_recordset($1) AS r(n int") {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Type& type = schema[columns_[i]].type;
+    if (type == Type::Array(TypeKind::kBytes) && targets_[i].type == "bytea[]") {
+      from_ += fmt::format(", c{} text[]", i);
+      values_.push_back(fmt::format(
+          "CASE WHEN r.c{0} IS NOT NULL THEN ARRAY(SELECT decode(x, 'base64') FROM unnest(r.c{0}) x) END", i));
+      continue;
+    }
     from_ += fmt::format(", c{} {}", i, type.IsNested() ? targets_[i].type : "text");
     values_.push_back(type == TypeKind::kBytes ? fmt::format("decode(r.c{}, 'base64')::{}", i, targets_[i].type)
                                                : fmt::format("r.c{}::{}", i, targets_[i].type));

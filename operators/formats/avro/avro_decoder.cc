@@ -2,6 +2,7 @@
 
 #include "operators/formats/avro/avro_schema.h"
 #include "operators/formats/binary_formats.h"
+#include "runtime/base/base64.h"
 #include "runtime/base/text.h"
 #include "runtime/data/decimal.h"
 #include "runtime/data/value_printer.h"

@@ -78,9 +78,9 @@ json::value SchemaOf(const Type& type, int& records) { return json::array{"null"
 }  // namespace
 
 AvroSchema::AvroSchema(const proto::Format& format) {
-  // A schema comes before those that it refers to.
-  for (int i = format.schemas_size() - 1; i >= 0; --i)
-    root_ = Parse(ParseJson(format.schemas(i).text(), "the Avro schema"), "");
+  // The first refers to the others, and each of those only to earlier ones.
+  for (int i = 1; i <= format.schemas_size(); ++i)
+    root_ = Parse(ParseJson(format.schemas(i % format.schemas_size()).text(), "the Avro schema"), "");
   if (root_ == nullptr) Throw(Fault::kPermanent, "there is no Avro schema");
 }
 

@@ -66,10 +66,7 @@ void ConvertValue(const Column& stored, std::size_t row, const FieldReader& fiel
   }
   AppendText(text, stored, row);
   if (!field.type.IsNested()) return void(field.AppendText(text, into, complaint));
-  const std::size_t size = text.size();
-  text.append(kTextPadding, ' ');
-  if (!json.ReadNested({text.data(), size}, field, into, complaint) && !complaint.starts_with("column"))
-    complaint = field.Complaint(complaint);
+  json.ReadNested(std::move(text), field, into, complaint);
 }
 
 // A column of another type is read as its text would be.

@@ -4,10 +4,10 @@
 #include <array>
 #include <charconv>
 
+#include "runtime/base/base64.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/percent_encoding.h"
 #include "runtime/base/text.h"
-#include "runtime/data/value_printer.h"
 #include "runtime/expr/functions/kernels.h"
 
 namespace weir {

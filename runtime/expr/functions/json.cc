@@ -1,9 +1,8 @@
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <variant>
 
 #include "runtime/base/text.h"
 #include "runtime/data/value_printer.h"
+#include "runtime/expr/functions/exact_json.h"
 #include "runtime/expr/functions/kernels.h"
 
 namespace weir {
@@ -12,7 +11,6 @@ namespace {
 namespace json = boost::json;
 
 const Type kText = TypeKind::kString;
-constexpr std::size_t kMaxDepth = 128;
 constexpr std::size_t kMaxIndexDigits = 9;
 
 struct Wildcard {};
@@ -48,14 +46,6 @@ Path ReadPath(const std::string& written) {
   return path;
 }
 
-std::optional<json::value> Parse(Text text) {
-  json::parse_options options;
-  options.max_depth = kMaxDepth;
-  boost::system::error_code malformed;
-  json::value document = json::parse(json::string_view(text.data(), text.size()), malformed, {}, options);
-  return malformed ? std::nullopt : std::optional(std::move(document));
-}
-
 // The step is a name or an index.
 const json::value* ChildOf(const json::value& parent, const Path::value_type& step) {
   if (const auto* name = std::get_if<std::string>(&step))
@@ -87,20 +77,6 @@ std::optional<json::value> Follow(const json::value& document, const Path& path)
   return all;
 }
 
-// Boost would write 1.5 as 1.5E0.
-std::string Write(const json::value& value) {
-  if (value.is_double()) return fmt::format("{}", value.as_double());
-  std::vector<std::string> parts;
-  if (value.is_array()) {
-    for (const json::value& element : value.as_array()) parts.push_back(Write(element));
-    return "[" + Join(parts, ",") + "]";
-  }
-  if (!value.is_object()) return json::serialize(value);
-  for (const auto& field : value.as_object())
-    parts.push_back(json::serialize(field.key()) + ":" + Write(field.value()));
-  return "{" + Join(parts, ",") + "}";
-}
-
 // `append(found, result)` is given null where the text is not JSON, or has no such path.
 template <typename Append>
 Resolver AtPath(const Type& result, Append append) {
@@ -109,7 +85,7 @@ Resolver AtPath(const Type& result, Append append) {
     return RowFunction({kText, kText}, 0, result,
                        [append, path = ReadPath(signature.ConstantText(1, "its path"))](const Call& call,
                                                                                         std::size_t row, Column& out) {
-                         const std::optional<json::value> document = Parse(call[0].GetString(row));
+                         const std::optional<json::value> document = ParseExactJson(call[0].GetString(row));
                          const std::optional<json::value> found = document ? Follow(*document, path) : std::nullopt;
                          append(found ? &*found : nullptr, out);
                        })(signature);
@@ -144,14 +120,13 @@ void AddJsonFunctions(FunctionTable& table) {
   table.Define("json_value(s, path [RETURNING type] [DEFAULT x ON EMPTY])",
                "The text, number or boolean at a path such as `'$.a.b[0]'`, or else NULL.") =
       AtPath(kText, [](const json::value* found, Column& out) {
-        if (found != nullptr && !found->is_structured() && !found->is_null())
-          out.Append(found->is_string() ? std::string(found->as_string()) : Write(*found));
+        if (found != nullptr && !found->is_structured() && !found->is_null()) out.Append(PlainTextOf(*found));
       });
   table.Define(
       "json_query(s, path)",
       "The object or array there, as JSON, or else NULL. With `*` in the path, an array of all that is found.") =
       AtPath(kText, [](const json::value* found, Column& out) {
-        if (found != nullptr && found->is_structured()) out.Append(Write(*found));
+        if (found != nullptr && found->is_structured()) out.Append(WriteExactJson(*found));
       });
   table.Define("json_exists(s, path)", "Whether anything is there.") =
       AtPath(TypeKind::kBoolean, [](const json::value* found, Column& out) { out.Append<Boolean>(found != nullptr); });
@@ -167,7 +142,7 @@ void AddJsonFunctions(FunctionTable& table) {
     })(signature);
   };
   table["is json"] = RowFunction({kText}, 0, TypeKind::kBoolean, [](const Call& call, std::size_t row, Column& out) {
-    out.Append<Boolean>(Parse(call[0].GetString(row)).has_value());
+    out.Append<Boolean>(ParseExactJson(call[0].GetString(row)).has_value());
   });
 }
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <random>
 
+#include "runtime/base/text.h"
 #include "runtime/data/decimal.h"
 #include "runtime/expr/functions/kernels.h"
 
@@ -81,7 +82,10 @@ Resolver Rounder(Direction direction, std::size_t most_arguments) {
 void AppendFinite(const Call& call, std::size_t row, double value, Column& out) {
   const auto finite = [row](const ColumnPtr& argument) { return std::isfinite(argument->Get<double>(row)); };
   if (std::isfinite(value) || !std::ranges::all_of(call.arguments, finite)) return out.Append(value);
-  call.Fail(row, fmt::format("the result for {} is undefined or overflows double", Show(call[0], row)));
+  std::vector<std::string> shown;
+  shown.reserve(call.arguments.size());
+  for (const ColumnPtr& argument : call.arguments) shown.push_back(Show(*argument, row));
+  call.Fail(row, fmt::format("the result for {} is undefined or overflows double", Join(shown, " and ")));
 }
 
 Resolver OfDouble(double (*function)(double)) {
@@ -138,8 +142,8 @@ void AddMathFunctions(FunctionTable& table) {
       });
   table.Define("log([base, ]x)", "The logarithm, by default the natural one.") = RowFunction(
       {TypeKind::kDouble, TypeKind::kDouble}, 1, TypeKind::kDouble, [](const Call& call, std::size_t row, Column& out) {
-        out.Append(std::log(call.arguments.back()->Get<double>(row)) /
-                   (call.arguments.size() > 1 ? std::log(call[0].Get<double>(row)) : 1));
+        const double of_base = call.arguments.size() > 1 ? std::log(call[0].Get<double>(row)) : 1;
+        AppendFinite(call, row, std::log(call.arguments.back()->Get<double>(row)) / of_base, out);
       });
   table.Define("e()", "2.71828...") =
       RowFunction({}, 0, TypeKind::kDouble, [](const Call&, std::size_t, Column& out) { out.Append(std::numbers::e); });

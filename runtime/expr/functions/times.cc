@@ -138,26 +138,33 @@ void ConvertZone(const Call& call, std::size_t row, Column& out) {
     const std::optional<Micros> time =
         ParseIsoTimestamp(call[0].GetString(row), TimeZone::Named(std::string(call[1].GetString(row))));
     if (!time) return call.Fail(row, Show(call[0], row) + " is not a time");
+    const Micros local = TimeZone::Named(std::string(call[2].GetString(row))).ToLocal(*time);
+    if (!IsValidTimestamp(local)) return call.Fail(row, Show(call[0], row) + " is outside the years 1 to 9999 there");
     std::string text;
-    pattern.Append(text, TimeZone::Named(std::string(call[2].GetString(row))).ToLocal(*time));
+    pattern.Append(text, local);
     out.Append(text);
   } catch (const Error& error) {
     call.Fail(row, error.what());
   }
 }
 
-Overload ResolveTimeOfDay(const Signature& signature) {
-  const bool of_text = signature.types[0] == kText;
-  return RowFunction(
-      {of_text ? kText : kTimestamp}, 0, kText, [of_text](const Call& call, std::size_t row, Column& out) {
-        static const DatePattern pattern("HH:mm:ss");
-        const std::optional<Micros> time =
-            of_text ? ParseIsoTimestamp("1970-01-01 " + std::string(call[0].GetString(row))) : call[0].Get<Micros>(row);
-        if (!time) return call.Fail(row, Show(call[0], row) + " is not a time of day, such as 10:30:00");
-        std::string text;
-        pattern.Append(text, *time);
-        out.Append(text);
-      })(signature);
+Resolver TimeOfDay(bool or_null) {
+  return [or_null](const Signature& signature) {
+    const bool of_text = signature.types[0] == kText;
+    return RowFunction({of_text ? kText : kTimestamp}, 0, kText,
+                       [of_text, or_null](const Call& call, std::size_t row, Column& out) {
+                         static const DatePattern pattern("HH:mm:ss");
+                         const std::optional<Micros> time =
+                             of_text ? ParseIsoTimestamp("1970-01-01 " + std::string(call[0].GetString(row)))
+                                     : call[0].Get<Micros>(row);
+                         if (!time && or_null) return;
+                         if (!time)
+                           return call.Fail(row, Show(call[0], row) + " is not a time of day, such as 10:30:00");
+                         std::string text;
+                         pattern.Append(text, *time);
+                         out.Append(text);
+                       })(signature);
+  };
 }
 
 // A batch has watermarks only if some row is behind its own, so no other row may show one.
@@ -174,7 +181,8 @@ Overload ResolveWatermark(const Signature& signature) {
 
 void AddTimeFunctions(FunctionTable& table) {
   table["interval"] = ResolveInterval;
-  table["time of day"] = ResolveTimeOfDay;
+  table["time of day"] = TimeOfDay(false);
+  table["try time of day"] = TimeOfDay(true);
   table.Define("extract(unit FROM ts)", "A part of a time, or `epoch`, `isodow`, `millisecond` or `microsecond`.") =
       ResolveExtract;
   for (const std::string part : {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}) {

@@ -84,5 +84,6 @@ WEIR_JOB(job) {
 
   const auto add = [](const Event& sum, const Event& event) { return Event{"all", sum.n + event.n, {}}; };
   Write(events.window(weir::Windows::global()).reduce("everything", add), "everything");
+  Write(events.union_with(events).window(weir::Windows::global()).reduce("twice", add), "twice");
   Write(events.connect(events).broadcast(events).process<Sums>("sums"), "sums");
 }
