@@ -3,13 +3,13 @@
 import shutil
 import subprocess
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
 
 import duck
 from measure import BUILD, LONG_RUN_SECONDS, ROOT, Run, measure, median_of, warm
 from queries import TABLES, Query
+from weir_runs import scratch_folder
 
 HOME = BUILD / "flink"
 CANNOT_RUN = {"q6": "it has no OVER on rows that are revised", "q13": "its file connector has no lookup"}
@@ -67,8 +67,7 @@ def time_scripts(scratch: Path, runs: int, settings: dict[str, str]) -> Run:
 
 def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
     """Checks its answer on `sample`, and times it on `data`. `backend` is hashmap or rocksdb."""
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        scratch = Path(folder)
+    with scratch_folder() as scratch:
         checked = query.to_files("debezium-json")
         output = scratch / f"flink-{query.name}"
         for name, sql, source, target in [("checked", checked.sql, sample, output),
@@ -84,6 +83,6 @@ def run(query: Query, data: Path, sample: Path, backend: str, runs: int) -> Run:
 
 
 def latency(rate: int, rows: int, warming: int, buffer_time_out: str) -> list[float]:
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+    with scratch_folder() as scratch:
         settings = {"execution.buffer-timeout.interval": buffer_time_out}
-        return list(map(float, java("TimeLatency", [rate, rows, warming], Path(folder), settings).output.split()))
+        return list(map(float, java("TimeLatency", [rate, rows, warming], scratch, settings).output.split()))

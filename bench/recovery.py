@@ -7,15 +7,15 @@ import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-WEIR = ROOT / "build" / "bin" / "weir"
+from queries import WEIR
+from weir_runs import scratch_folder
+
 KILLS = 9
 KEYS_IN_A_GIGABYTE = 3_900_000
 
@@ -101,9 +101,9 @@ class Run:
 
 @contextmanager
 def running(job: str, *flags: str) -> Iterator[Run]:
-    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
-        Path(folder, "job.yaml").write_text(job)
-        run = Run(Path(folder), list(flags))
+    with scratch_folder() as folder:
+        (folder / "job.yaml").write_text(job)
+        run = Run(folder, list(flags))
         try:
             yield run
         finally:
