@@ -175,9 +175,10 @@ std::vector<Bound> QueryPlanner::RowOfNothing(Relation groups, const Query& quer
                     "in a subquery that refers to the query around it, HAVING must be false for no rows; add AND "
                     "COUNT(*) > 0, or compare the subquery's value");
   std::vector<Bound> row;
-  // Every row is without a match until its group comes, so a ratio of counts must not fail then.
+  // Every row is without a match until its group comes, so a ratio of counts must not fail then. A key has no
+  // value without a group.
   for (const Attribute& column : SelectedColumns(groups, select))
-    row.push_back(Fails(column.value) ? Bound::OfNull(column.value.type) : column.value);
+    row.push_back(ColumnSpan(column.value) || Fails(column.value) ? Bound::OfNull(column.value.type) : column.value);
   return row;
 }
 

@@ -77,6 +77,12 @@ def test_declared_encoding_null_words_and_zone_apply(weir):
     assert weir.table("out") == canonical(ROWS)
 
 
+def test_header_is_found_far_below_a_line_that_names_some_columns(weir):
+    weir.write("in.csv", "shop,n\n" + ("x" * 200 + "\n") * 900 + CSV)
+    weir.run(JOB % "", "--set", "FILE=in.csv")
+    assert weir.table("out") == canonical(ROWS)
+
+
 @pytest.mark.parametrize("encoding, word", [("windows-1255", "שלום"), ("windows-1258", "abc"), ("utf-32le", "Zoë")])
 def test_declared_encoding_is_read_to_the_last_letter(weir, encoding, word):
     weir.write("in.csv", f"n,ts,shop\n,,{word}".encode(encoding))

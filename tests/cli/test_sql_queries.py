@@ -22,6 +22,7 @@ ANSWERS = {
     f"SELECT * FROM a, LATERAL (SELECT x AS k, y {MATCHING} GROUP BY GROUPING SETS ((x), (y))) AS l":
         [(1, 1, None), (1, None, 10), (1, None, 20)],
     f"SELECT * FROM a, LATERAL (SELECT COUNT(*) AS n, MAX(y) {MATCHING}) AS l": [(1, 2, 20), (2, 0, None)],
+    f"SELECT * FROM a, LATERAL (SELECT b.x AS k, COUNT(*) {MATCHING}) AS l": [(1, 1, 2), (2, None, 0)],
     f"SELECT * FROM a JOIN LATERAL (SELECT COUNT(*) AS n {MATCHING}) AS l ON n < x": [(2, 0)],
     f"SELECT * FROM a LEFT JOIN LATERAL (SELECT COUNT(*) {MATCHING}) AS l ON TRUE": [(1, 2), (2, 0)],
     f"SELECT * FROM a LEFT JOIN LATERAL (SELECT MAX(y) AS m {MATCHING}) AS l ON m > 25": [(1, None), (2, None)],

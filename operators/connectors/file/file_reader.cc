@@ -131,7 +131,8 @@ class FileReader final : public SplitReader {
         const std::optional<std::size_t> header = decoder_->ReadHeader(unread_.view(), !more && !may_grow);
         if (header || !more) return header;
       } catch (const Error& error) {
-        Throw(Fault::kPermanent, "{}:{}", split_.name(), error.what());
+        // A better header may be further down.
+        if (!more || unread_.size() > kMaxRecordBytes) Throw(Fault::kPermanent, "{}:{}", split_.name(), error.what());
       }
     }
     FailTooLong();
